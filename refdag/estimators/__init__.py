@@ -1,0 +1,1 @@
+"""The classes that users fit. They hold parameters and one immutable `Model`."""

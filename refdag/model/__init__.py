@@ -1,0 +1,1 @@
+"""Fitted, immutable data; its evaluation; and its file."""

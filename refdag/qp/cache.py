@@ -1,0 +1,67 @@
+"""For speed only: a kernel matrix that remembers the rows it has computed."""
+
+import numpy as np
+
+from refdag.arrays import ALL, Floats, Index, Ints, batches
+from refdag.qp.gram import Gram
+
+CACHE_BYTES = 2**27
+_FILL_ENTRIES = 2**17  # rows are computed in pieces that stay in the processor's cache
+
+
+class CachedGram(Gram):
+    """`source`, keeping whole rows that `times` needed, up to `CACHE_BYTES`."""
+
+    def __init__(self, source: Gram) -> None:
+        n, dtype = len(source), source.diagonal.dtype
+        self.source = source
+        self.diagonal, self.root = source.diagonal, source.root
+        self._store = np.empty((min(n, CACHE_BYTES // (n * dtype.itemsize)), n), dtype)
+        self._slot = np.full(n, -1)
+        self._used = 0
+        self._rough: CachedGram | None = None
+
+    def rough(self) -> "CachedGram":
+        if self._rough is None:
+            rough = self.source.rough()
+            if rough is self.source:
+                return self
+            self._rough = CachedGram(rough)
+        return self._rough
+
+    def block(self, rows: Ints, columns: Index = ALL) -> Floats:
+        slots = self._slot[rows]
+        missing = slots < 0
+        if isinstance(columns, slice) or missing.all():
+            return self.source.block(rows, columns)
+        block = np.empty((len(rows), len(columns)), self.diagonal.dtype)
+        for part in batches(len(rows), len(self), _FILL_ENTRIES):
+            stored = self._store.take(np.maximum(slots[part], 0), axis=0)
+            stored.take(columns, axis=1, out=block[part], mode="clip")
+        if missing.any():
+            block[missing] = self.source.block(rows[missing], columns)
+        return block
+
+    def times(self, rows: Ints, beta: Floats) -> Floats:
+        if len(rows) > len(self._store):
+            return self.source.times(rows, beta)
+        self.keep(rows)
+        slots = self._slot[rows]
+        if 3 * len(rows) < self._used:
+            return beta.astype(self._store.dtype) @ self._store.take(slots, axis=0)
+        padded = np.zeros(self._used, self._store.dtype)
+        padded[slots] = beta
+        return padded @ self._store[: self._used]
+
+    def keep(self, rows: Ints) -> None:
+        """Compute and store these rows, if they fit. A full store starts afresh."""
+        if len(rows) > len(self._store):
+            return
+        new = rows[self._slot[rows] < 0]
+        if self._used + len(new) > len(self._store):
+            self._slot[:], self._used, new = -1, 0, rows
+        vacant = self._store[self._used : self._used + len(new)]
+        for part in batches(len(new), len(self), max(_FILL_ENTRIES, 64 * len(self))):
+            vacant[part] = self.source.block(new[part])
+        self._slot[new] = self._used + np.arange(len(new))
+        self._used += len(new)

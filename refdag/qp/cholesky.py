@@ -1,0 +1,43 @@
+"""Cholesky factors of matrices that are positive semidefinite only up to rounding."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from refdag.arrays import EPS, Floats
+
+_FIRST_RIDGE = 4 * EPS
+_RIDGE_GROWTH = 8
+_SMALLEST_RIDGE = 1e-200  # for rows of zeros; its reciprocal still leaves headroom
+
+
+def cholesky(H: Floats, size: Floats, extra: Floats | float = 0.0) -> Floats:
+    """The lower factor of H + diag(extra + ridge), with the least ridge that works.
+
+    `size`, shape (n,), is the size of the numbers that each diagonal entry of H was
+    computed from, and so the scale of its rounding error.
+    """
+    ridge = _FIRST_RIDGE
+    while ridge < 1:
+        shifted = H.copy()
+        shifted.ravel()[:: len(H) + 1] += extra + ridge * size + _SMALLEST_RIDGE
+        factor: Floats
+        factor, failed = lapack.dpotrf(shifted.T, lower=1, clean=0, overwrite_a=1)
+        if not failed:
+            return factor
+        ridge *= _RIDGE_GROWTH
+    raise ArithmeticError("the matrix is not positive semidefinite")
+
+
+def forward(L: Floats, b: Floats) -> Floats:
+    """L⁻¹·b."""
+    return lapack.dtrtrs(L, b, lower=1)[0] if b.size else b
+
+
+def backward(L: Floats, b: Floats) -> Floats:
+    """L⁻ᵀ·b."""
+    return lapack.dtrtrs(L, b, lower=1, trans=1)[0] if b.size else b
+
+
+def solve_factored(L: Floats, b: Floats) -> Floats:
+    """(L·Lᵀ)⁻¹·b."""
+    return np.asarray(lapack.dpotrs(L, b, lower=1)[0]) if b.size else b

@@ -1,0 +1,60 @@
+"""Running independent tasks on joblib, with a progress bar."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Workers:
+    """`n_jobs` as joblib reads it, and whether to show progress."""
+
+    n_jobs: int | None = None
+    verbose: bool = False
+
+    def __post_init__(self) -> None:
+        if self.n_jobs is not None and (
+            not isinstance(self.n_jobs, Integral) or self.n_jobs == 0
+        ):
+            raise ValueError(
+                f"n_jobs must be None or a non-zero integer, not {self.n_jobs!r}"
+            )
+
+    @property
+    def threads(self) -> int | None:
+        """The threads for prediction; None leaves it to the BLAS setting."""
+        if self.n_jobs is None:
+            return None
+        from joblib import cpu_count
+
+        return max(1, self.n_jobs if self.n_jobs > 0 else cpu_count() + 1 + self.n_jobs)
+
+    def progress(self, what: str, total: int | None = None) -> "tqdm[Any]":
+        from tqdm import tqdm
+
+        return tqdm(desc=what, total=total, disable=not self.verbose, leave=False)
+
+    def map(
+        self,
+        function: Callable[..., Result],
+        tasks: Sequence[tuple[Any, ...]],
+        what: str,
+    ) -> list[Result]:
+        """`function(*task)` for each task, in order."""
+        if len(tasks) == 1:
+            return [function(*tasks[0])]
+        from joblib import Parallel, delayed
+
+        results = []
+        with self.progress(what, len(tasks)) as progress:
+            parallel = Parallel(self.n_jobs, return_as="generator")
+            for result in parallel(delayed(function)(*task) for task in tasks):
+                results.append(result)
+                progress.update()
+        return results
