@@ -36,25 +36,38 @@ class Expansion:
         self.kernel, self.Z = kernel, Z
         centred = isinstance(kernel, Gaussian) and isinstance(Z, np.ndarray)
         self._centre = Z.mean(axis=0) if centred else None
-        self.own_left, self.size = self.left(Z)
-        self.right = self.own_left
-        if isinstance(kernel, Gaussian):
-            self.right = _extended(self.own_left[:, :-2], 1.0, -self.size)
-        elif isinstance(kernel, Polynomial):
-            self.right = _extended(Z, 1.0)
+        self.right, self.size = self._extend(Z)
         self.largest = float(self.size.max())
 
-    def left(self, X: Points) -> tuple[Points, Floats]:
-        """left(x) for each row, and its size: the scale of the product's rounding."""
+    def _extend(self, X: Points) -> tuple[Points, Floats]:
+        """right(x) for each row, and its size: the scale of the product's rounding."""
         match self.kernel:
             case Gaussian(gamma):
                 shifted = X if self._centre is None else X - self._centre
                 size = gamma * squared_norms(shifted)
-                return _extended(shifted, -size, 1.0, scale=np.sqrt(2 * gamma)), size
+                return _extended(shifted, np.sqrt(2 * gamma), 1.0, -size), size
             case Polynomial(gamma, _, coef0):
                 size = gamma * squared_norms(X) + abs(coef0)
-                return _extended(X, coef0, scale=gamma), size
+                return _extended(X, np.sqrt(gamma), np.sqrt(abs(coef0))), size
         return X, squared_norms(X)
+
+    def mirrored(self, right: Points) -> Points:
+        """Turn right(x) into left(x), in place where it is dense."""
+        if isinstance(self.kernel, Gaussian):
+            last = right[:, :-3:-1]
+        elif isinstance(self.kernel, Polynomial) and self.kernel.coef0 < 0:
+            last = -right[:, -1:]
+        else:
+            return right
+        if not isinstance(right, np.ndarray):
+            return sparse.hstack([right[:, : -last.shape[1]], last], format="csr")
+        right[:, -last.shape[1] :] = last
+        return right
+
+    def left(self, X: Points) -> tuple[Points, Floats]:
+        """left(x) for each row, and its size."""
+        right, size = self._extend(X)
+        return self.mirrored(right), size
 
     def finish(self, products: Floats) -> Floats:
         """Turn ⟨left, right⟩ into kernel values, overwriting it where possible."""
@@ -92,7 +105,7 @@ class Expansion:
         return K
 
 
-def _extended(X: Points, *columns: Floats | float, scale: float = 1.0) -> Points:
+def _extended(X: Points, scale: float, *columns: Floats | float) -> Points:
     """scale·X, with further columns."""
     n, d = X.shape
     extra = np.empty((n, len(columns)))
@@ -140,7 +153,6 @@ class _ExpandedGram(Gram):
 
     def __init__(self, expansion: Expansion, dtype: type[np.floating[Any]]) -> None:
         self._expansion, self._exact = expansion, dtype is np.float64
-        self._left = expansion.own_left.astype(dtype, copy=False)
         self._right = expansion.right.astype(dtype, copy=False)
         kernel, Z, size = expansion.kernel, expansion.Z, expansion.size
         if isinstance(kernel, Gaussian):
@@ -163,9 +175,20 @@ class _ExpandedGram(Gram):
         return _ExpandedGram(expansion, np.float32) if safe else self
 
     def block(self, rows: Ints, columns: Index = ALL) -> Floats:
-        expansion = self._expansion
         right = self._right if columns is ALL else self._right[columns]
-        K = expansion.finish(inner_products(self._left[rows], right))
+        return self._finished(inner_products(self._expansion.mirrored(self._right[rows]), right), rows, columns)
+
+    def fill(self, rows: Ints, out: Floats) -> None:
+        if not isinstance(self._right, np.ndarray):
+            return super().fill(rows, out)
+        K = self._finished(np.matmul(self._expansion.mirrored(self._right[rows]), self._right.T, out=out), rows, ALL)
+        if K is not out:
+            out[:] = K
+        return None
+
+    def _finished(self, products: Floats, rows: Ints, columns: Index) -> Floats:
+        expansion = self._expansion
+        K = expansion.finish(products)
         if self._exact:
             return expansion.mended(K, expansion.Z, expansion.size, rows, columns)
         return K

@@ -38,3 +38,12 @@ class _SharedLimit:
 
 
 single_threaded_blas = _SharedLimit()
+
+
+def thread_count(n_jobs: int | None, default: int) -> int:
+    """`n_jobs` as a number of threads: -1 is one for each core, -2 one fewer, and so on."""
+    if n_jobs is None:
+        return default
+    from joblib import cpu_count
+
+    return max(1, n_jobs if n_jobs > 0 else int(cpu_count()) + 1 + n_jobs)

@@ -120,12 +120,10 @@ def _numeric(values: Any, name: str) -> Floats:
 
 
 def _check_finite(array: Floats, name: str) -> None:
-    # The sum of squares is the quickest test that needs no memory. It can overflow.
-    if array.dtype.kind != "f":
-        return
-    flat = array.ravel(order="K")
-    if math.isfinite(np.vdot(flat, flat)):
-        return
+    # A sum is the quickest test that needs no memory, though it can also overflow.
+    with np.errstate(all="ignore"):
+        if array.dtype.kind != "f" or math.isfinite(array.sum()):
+            return
     for fault, test in (("NaN", np.isnan), ("infinity", np.isinf)):
         if (found := test(array)).any():
             index = [int(i) for i in np.unravel_index(found.argmax(), array.shape)]

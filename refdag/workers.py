@@ -26,15 +26,6 @@ class Workers:
                 f"n_jobs must be None or a non-zero integer, not {self.n_jobs!r}"
             )
 
-    @property
-    def threads(self) -> int | None:
-        """The threads for prediction; None leaves it to the BLAS setting."""
-        if self.n_jobs is None:
-            return None
-        from joblib import cpu_count
-
-        return max(1, self.n_jobs if self.n_jobs > 0 else cpu_count() + 1 + self.n_jobs)
-
     def progress(self, what: str, total: int | None = None) -> "tqdm[Any]":
         from tqdm import tqdm
 

@@ -83,7 +83,7 @@ class SVM(Estimator, ABC):
     def predict(self, X: Any) -> Labels:
         """The class of each row of X."""
         return self.classes_[
-            classify(self.model_, self.rule_, self._rows(X), self._workers.threads)
+            classify(self.model_, self.rule_, self._rows(X), self.n_jobs)
         ]
 
     def decision_function(self, X: Any) -> Floats:
@@ -165,7 +165,7 @@ class SVM(Estimator, ABC):
         return self
 
     def _from_outputs(self, X: Any, read: Callable[[Floats], Labels]) -> Labels:
-        return from_outputs(self.model_, self._rows(X), read, self._workers.threads)
+        return from_outputs(self.model_, self._rows(X), read, self.n_jobs)
 
     def _rows(self, X: Any) -> Points:
         """X, checked against what the model was fitted on."""

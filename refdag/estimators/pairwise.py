@@ -45,7 +45,7 @@ class PairwiseSVM(SVM):
 
     def predict_and_gate(self, X: Any) -> "np.ma.MaskedArray[Any, Any]":
         """Knerr's rule: the class that wins all its tests; masked where none does."""
-        chosen = classify(self.model_, AndGate(), self._rows(X), self._workers.threads)
+        chosen = classify(self.model_, AndGate(), self._rows(X), self.n_jobs)
         return np.ma.MaskedArray(self.classes_[chosen], mask=chosen == ABSTAIN)
 
     def as_max_wins(self) -> "MaxWinsSVM":
@@ -162,7 +162,7 @@ class DAGSVM(PairwiseSVM):
     def kernel_evaluations(self, X: Any) -> Ints:
         """The paper's cost of each row: the distinct support vectors on its path."""
         return path_lengths(
-            self.model_, self.rule_, self._rows(X), self._workers.threads
+            self.model_, self.rule_, self._rows(X), self.n_jobs
         )
 
 

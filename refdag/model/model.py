@@ -58,6 +58,8 @@ class Model:
     vector_classes: Ints
     """The position of each one's class, shape (S,)."""
     record: Record
+    label_column: tuple[str | None, int] | None = None
+    """The name and position of the labels in the table that the model was fitted on."""
 
     def __post_init__(self) -> None:
         freeze(self.classes, self.support, self.vectors, self.vector_classes)

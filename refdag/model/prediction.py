@@ -4,6 +4,7 @@ Each batch is tried in float32, what stays in doubt in float64, and the last few
 `Model.outputs`. The result is what `Model.outputs` alone would give.
 """
 
+import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -19,13 +20,16 @@ from refdag.model import rough
 from refdag.model.halves import Halves
 from refdag.model.model import Model
 from refdag.model.rules import AndGate, Dag, Largest, Rule
-from refdag.threads import single_threaded_blas
+from refdag.threads import single_threaded_blas, thread_count
 from refdag.voting import ABSTAIN
 
 _BATCH_ROWS = 8192
 _BATCH_ENTRIES = 2**22
 _FEW_ROWS = 16  # for fewer, the plain evaluation is quicker
-_VALUES_PER_EDGE = 30_000  # kernel values that take as long as the calls at one edge
+
+# Both in kernel values for each node, below which the calls outweigh the arithmetic.
+_VALUES_FOR_PATHS = 60_000
+_VALUES_PER_THREAD = 300_000
 
 _Plan = tuple[Halves, rough.Paths]
 _plans: WeakKeyDictionary[Model, dict[object, _Plan]] = WeakKeyDictionary()
@@ -36,19 +40,19 @@ def from_outputs(
     model: Model,
     X: Points,
     read: Callable[[Floats], Labels],
-    threads: int | None = None,
+    n_jobs: int | None,
 ) -> Labels:
     """`read` applied to the plain outputs of the rows of X."""
-    return _in_batches(model, X, lambda points: _plain(model, points, read), threads)
+    return _in_batches(model, X, lambda points: _plain(model, points, read), n_jobs)
 
 
-def classify(model: Model, rule: Rule, X: Points, threads: int | None = None) -> Ints:
+def classify(model: Model, rule: Rule, X: Points, n_jobs: int | None) -> Ints:
     """The position of each row's class, or `ABSTAIN`."""
-    return _in_batches(model, X, lambda points: _classes(model, rule, points), threads)
+    return _in_batches(model, X, lambda points: _classes(model, rule, points), n_jobs)
 
 
 def path_lengths(
-    model: Model, rule: Dag, X: Points, threads: int | None = None
+    model: Model, rule: Dag, X: Points, n_jobs: int | None
 ) -> Ints:
     """How many distinct support vectors each row's path uses."""
     order = np.array(rule.order)
@@ -66,13 +70,13 @@ def path_lengths(
         counts = np.concatenate([np.diff((visits[p] @ uses).indptr) for p in parts])
         return np.asarray(counts[which.ravel()], dtype=np.intp)
 
-    return _in_batches(model, X, count, threads)
+    return _in_batches(model, X, count, n_jobs)
 
 
 def _in_batches(
-    model: Model, X: Points, work: Callable[[Points], Labels], threads: int | None
+    model: Model, X: Points, work: Callable[[Points], Labels], n_jobs: int | None
 ) -> Labels:
-    """With `threads=None`, batches share as many threads as BLAS would have used."""
+    """With `n_jobs=None`, batches share as many threads as BLAS would have used."""
 
     def run(rows: Points) -> Labels:
         with np.errstate(all="ignore"):  # overflow is caught in the outputs
@@ -82,12 +86,20 @@ def _in_batches(
         return run(X)
     width = model.features if isinstance(model.vectors, np.ndarray) else 1
     size = min(_BATCH_ROWS, _BATCH_ENTRIES // max(width, len(model.classes)))
-    parts = list(batches(X.shape[0], 1, size))
     with single_threaded_blas() as allowed:
-        if len(parts) == 1:
+        threads = thread_count(n_jobs, allowed)
+        worth = int(_values_per_node(model, X.shape[0]) / _VALUES_PER_THREAD)
+        count = max(math.ceil(X.shape[0] / size), min(threads, worth))
+        if count == 1:
             return run(X)
-        with ThreadPoolExecutor(threads or allowed) as pool:
+        parts = batches(X.shape[0], 1, math.ceil(X.shape[0] / count))
+        with ThreadPoolExecutor(threads) as pool:
             return np.concatenate(list(pool.map(lambda part: run(X[part]), parts)))
+
+
+def _values_per_node(model: Model, rows: int) -> float:
+    """The work on so many rows. A value of 64 features costs twice one of a few."""
+    return rows * len(model.support) * (1 + model.features / 64) / len(model.nodes)
 
 
 def _plain(model: Model, points: Points, read: Callable[[Floats], Labels]) -> Labels:
@@ -121,8 +133,7 @@ def _classes(model: Model, rule: Rule, points: Points) -> Ints:
 
 def _paths(model: Model, rule: Dag, points: Points) -> Ints:
     def attempt(plan: _Plan, points: Points) -> tuple[Ints, Bools]:
-        values = points.shape[0] * len(model.support) * (1 + model.features / 64)
-        if values > _VALUES_PER_EDGE * 2 * len(model.nodes):
+        if _values_per_node(model, points.shape[0]) > _VALUES_FOR_PATHS:
             path, sure = plan[1](points)
         else:
             path, sure = rough.dag_from_all(plan[0], points)

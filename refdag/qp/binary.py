@@ -46,7 +46,8 @@ def certify(
     """Judge any solver's answer: f(x_i) = Σ_j alpha_j·y_j·K_ij + bias.
 
     K, y and C are as for `solve`; alpha has shape (n,). `tolerance` is how far y·f(x)
-    may be on the wrong side of 1, on top of rounding. Raises `SolverError` if K is
+    may be on the wrong side of 1, on top of rounding; a larger one loosens the
+    equality constraint in proportion. Raises `SolverError` if K is
     indefinite, since the conditions then prove nothing.
 
     >>> print(certify([[1, -1], [-1, 1]], [-1, 1], 10, [0.4, 0.4], bias=0))

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from refdag.arrays import ALL, Floats, Index, Ints, batches
+from refdag.arrays import ALL, BLOCK_ENTRIES, Floats, Index, Ints, batches
 from refdag.qp.gram import Gram
 
-CACHE_BYTES = 2**27
-_FILL_ENTRIES = 2**17  # rows are computed in pieces that stay in the processor's cache
+CACHE_BYTES = 2**28
+_GATHER_ENTRIES = 2**17  # rows are copied in pieces that stay in the processor's cache
 
 
 class CachedGram(Gram):
@@ -35,7 +35,7 @@ class CachedGram(Gram):
         if isinstance(columns, slice) or missing.all():
             return self.source.block(rows, columns)
         block = np.empty((len(rows), len(columns)), self.diagonal.dtype)
-        for part in batches(len(rows), len(self), _FILL_ENTRIES):
+        for part in batches(len(rows), len(self), _GATHER_ENTRIES):
             stored = self._store.take(np.maximum(slots[part], 0), axis=0)
             stored.take(columns, axis=1, out=block[part], mode="clip")
         if missing.any():
@@ -43,25 +43,28 @@ class CachedGram(Gram):
         return block
 
     def times(self, rows: Ints, beta: Floats) -> Floats:
-        if len(rows) > len(self._store):
-            return self.source.times(rows, beta)
         self.keep(rows)
         slots = self._slot[rows]
-        if 3 * len(rows) < self._used:
+        if (missing := slots < 0).any():
+            rest = self.source.times(rows[missing], beta[missing])
+            return rest + self._stored_times(slots[~missing], beta[~missing])
+        return self._stored_times(slots, beta)
+
+    def _stored_times(self, slots: Ints, beta: Floats) -> Floats:
+        if 3 * len(slots) < self._used:
             return beta.astype(self._store.dtype) @ self._store.take(slots, axis=0)
         padded = np.zeros(self._used, self._store.dtype)
         padded[slots] = beta
         return padded @ self._store[: self._used]
 
     def keep(self, rows: Ints) -> None:
-        """Compute and store these rows, if they fit. A full store starts afresh."""
-        if len(rows) > len(self._store):
-            return
+        """Store as many of these rows as fit. A store full of others starts afresh."""
         new = rows[self._slot[rows] < 0]
-        if self._used + len(new) > len(self._store):
+        if len(new) > len(self._store) - self._used and 2 * (len(rows) - len(new)) < self._used:
             self._slot[:], self._used, new = -1, 0, rows
+        new = new[: len(self._store) - self._used]
         vacant = self._store[self._used : self._used + len(new)]
-        for part in batches(len(new), len(self), max(_FILL_ENTRIES, 64 * len(self))):
-            vacant[part] = self.source.block(new[part])
+        for part in batches(len(new), len(self), max(BLOCK_ENTRIES, 128 * len(self))):
+            self.source.fill(new[part], vacant[part])
         self._slot[new] = self._used + np.arange(len(new))
         self._used += len(new)

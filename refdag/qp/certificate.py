@@ -91,9 +91,10 @@ def examine(
         _, magnitude = gram.sums(support, beta, suspects)
         within = kkt[suspects] <= allowance(magnitude, tolerance)
         broken[suspects] = ~(within & np.isfinite(magnitude))
+    looser = max(1.0, tolerance / TOLERANCE)
     fails = {
         "box": box.any(),
-        "equality": equality > ROUNDING * np.abs(beta).sum(),
+        "equality": equality > looser * ROUNDING * np.abs(beta).sum(),
         "kkt": broken.any(),
     }
     failures = tuple(condition for condition in fails if fails[condition])

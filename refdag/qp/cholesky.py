@@ -13,17 +13,19 @@ _SMALLEST_RIDGE = 1e-200  # for rows of zeros; its reciprocal still leaves headr
 def cholesky(H: Floats, size: Floats, extra: Floats | float = 0.0) -> Floats:
     """The lower factor of H + diag(extra + ridge), with the least ridge that works.
 
-    `size`, shape (n,), is the size of the numbers that each diagonal entry of H was
-    computed from, and so the scale of its rounding error.
+    H is overwritten. `size`, shape (n,), is the size of the numbers that each diagonal
+    entry of H was computed from, and so the scale of its rounding error.
     """
+    diagonal = H.diagonal() + (extra + _SMALLEST_RIDGE)
     ridge = _FIRST_RIDGE
     while ridge < 1:
-        shifted = H.copy()
-        shifted.ravel()[:: len(H) + 1] += extra + ridge * size + _SMALLEST_RIDGE
+        H.flat[:: len(H) + 1] = diagonal + ridge * size
         factor: Floats
-        factor, failed = lapack.dpotrf(shifted.T, lower=1, clean=0, overwrite_a=1)
+        factor, failed = lapack.dpotrf(H.T, lower=1, clean=0, overwrite_a=1)
         if not failed:
             return factor
+        H = np.tril(H, -1)  # the triangle that LAPACK has left alone
+        H += H.T
         ridge *= _RIDGE_GROWTH
     raise ArithmeticError("the matrix is not positive semidefinite")
 

@@ -23,6 +23,10 @@ class Gram(ABC):
     def block(self, rows: Ints, columns: Index = ALL) -> Floats:
         """The entries of K in the given rows and columns, as a new array."""
 
+    def fill(self, rows: Ints, out: Floats) -> None:
+        """Write whole rows of K into `out`."""
+        out[:] = self.block(rows)
+
     def rough(self) -> "Gram":
         """A cheaper, less precise copy to guess with, or this matrix itself."""
         return self

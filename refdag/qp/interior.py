@@ -44,7 +44,7 @@ class DenseHessian:
         return np.matmul(self.P, x[:, :, None])[:, :, 0]
 
     def inverse(self, d: Floats) -> Callable[[Floats], Floats]:
-        factors = list(map(cholesky, self.P, self.size, d))
+        factors = list(map(cholesky, self.P.copy(), self.size, d))
         return lambda v: np.array(list(map(solve_factored, factors, v)))
 
 

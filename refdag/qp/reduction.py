@@ -21,7 +21,14 @@ from refdag.qp.cholesky import backward, cholesky, forward, solve_factored
 from refdag.qp.interior import BoxQP, DenseHessian, interior_point
 from refdag.qp.subproblem import Subproblem
 
-_PRECISION = 1e-7  # of CVXOPT's duality gap: enough to tell active bounds from others
+
+def _precision(doubt: float) -> float:
+    """By how much CVXOPT is to shrink the duality gap, given how many rows are unsure.
+
+    A misread bound costs the polish one more factorisation, which is worth avoiding
+    only where there are many rows.
+    """
+    return min(1e-4, max(1e-13, 3e-4 / doubt**3))
 
 
 class Reduction:
@@ -51,11 +58,12 @@ class Reduction:
         step[moving] = solve_factored(L, gradient[moving])
         return self._completed(u, step)
 
-    def estimate(self, problem: Subproblem, beta: Floats, distance: float) -> Floats:
+    def estimate(self, problem: Subproblem, beta: Floats, distance: float, error: float = 1.0) -> Floats:
         """CVXOPT's solution, with the rows at active bounds set exactly on them.
 
         Its variables are the steps of the anchor and the tail from `beta`, which is
-        about `distance` from the optimum. The head follows, and may leave its box.
+        about `distance` from the optimum, or `error` times a typical multiplier.
+        The head follows, and may leave its box.
         """
         u, gradient = self._gradient(problem.residual(beta))
         rows = np.append(0, np.arange(self.eliminated, len(beta)))
@@ -73,7 +81,7 @@ class Reduction:
             a=a[None],
             b=np.array([-ones @ u]),
         )
-        (x,) = interior_point(qp, distance, _PRECISION)
+        (x,) = interior_point(qp, distance, _precision(error * len(rows)))
         beta = beta + self._completed(u, x[1:])
         beta[rows] = np.select(
             [x == qp.lower[0], x == qp.upper[0]], [box.lower, box.upper], start + x

@@ -19,7 +19,7 @@ from refdag.qp.subproblem import Box
 
 _SMALL = 48  # rows that CVXOPT takes at hardly more than its fixed cost
 _DOUBT = 1.0  # bounded rows within this many KKT violations of the margin are doubtful
-_CLEAR = 8.0  # free rows are clear this many KKT violations' worth from their bounds
+_CLEAR = 12.0  # free rows are clear this many KKT violations' worth from their bounds
 _THIN_PRECISION = 1e-9
 
 
@@ -68,7 +68,7 @@ class _ThinHessian:
     def inverse(self, d: Floats) -> Callable[[Floats], Floats]:
         scaled = self.V / np.sqrt(d).T
         small = scaled.T @ scaled
-        L = cholesky(small, small.diagonal(), 1.0)
+        L = cholesky(small, small.diagonal().copy(), 1.0)
         return lambda v: (v - self.V @ solve_factored(L, (v / d)[0] @ self.V)) / d
 
 

@@ -5,6 +5,8 @@ of them until the block is much improved, and then updates every row's residual 
 one matrix product. The pair is chosen as by Fan, Chen and Lin (JMLR 6, 2005).
 """
 
+from typing import Any
+
 import numpy as np
 from scipy.linalg import blas
 
@@ -14,8 +16,8 @@ from refdag.qp.cache import CachedGram
 from refdag.qp.subproblem import Box
 
 _TARGET = 0.01  # the KKT violation at which the active set is all but known
-_BLOCK = 192
-_BLOCK_GAIN = 0.15  # a block is left once its violation has shrunk by this factor
+_BLOCK = 224
+_BLOCK_GAIN = 0.3  # a block is left once its violation has shrunk by this factor
 _OVERSHOOT = 1.3  # over-relaxation, as in SOR
 _FLOAT32_NOISE = 1e-6  # of a residual, as a share of ‖β‖·max K_ii
 _FLATTEST = 1e-5  # curvature below this share of K_ii is rounding
@@ -89,32 +91,37 @@ def _move_pairs(
     nearness = half[:, None] - K
     nearness += half
     np.abs(nearness, out=nearness)
-    np.reciprocal(np.sqrt(nearness, out=nearness), out=nearness)
+    np.divide(1, np.sqrt(nearness, out=nearness), out=nearness)
 
     demands = np.concatenate(box.demands(start, residual), dtype=K.dtype)
     at_least, at_most, gain = demands[:n], demands[n:], np.empty(n, K.dtype)
+    cells: Any = demands.data  # reads and writes one entry faster than NumPy does
+    scalar = np.empty((), K.dtype)
     twice = np.concatenate([K, K], axis=1)
     beta, lower, upper = start.tolist(), box.lower.tolist(), box.upper.tolist()
     axpy = blas.saxpy if K.dtype == np.float32 else blas.daxpy
     steps = 0
     for steps in range(2 * n):  # noqa: B007
-        i = at_least.argmax()
-        high = at_least.item(i)
-        np.subtract(high, at_most, gain)
-        gain *= nearness[i]
-        j = gain.argmax()
-        low = at_most.item(j)
+        i = int(at_least.argmax())
+        high = scalar[()] = cells[i]
+        near = nearness[i]
+        np.multiply(np.subtract(scalar, at_most, gain), near, gain)
+        j = int(gain.argmax())
+        low = cells[n + j]
         if not high - low > goal and not high - at_most.item(at_most.argmin()) > goal:
             break
         rise, fall = upper[i] - beta[i], beta[j] - lower[j]
-        step = min(_OVERSHOOT / 2 * (high - low) * nearness.item(i, j) ** 2, rise, fall)
-        at_most[i], at_least[j] = high, low
-        beta[i] += step
-        beta[j] -= step
+        step = gain.item(j) * near.item(j) * (_OVERSHOOT / 2)
+        if step >= rise or step >= fall:
+            step = min(rise, fall)
+        beta[i] = beta[i] + step if step < rise else upper[i]
+        beta[j] = beta[j] - step if step < fall else lower[j]
+        # A row that has moved can move back; one that has met its bound cannot go on.
+        cells[n + i], cells[j] = high, low
         if step == rise:
-            beta[i], at_least[i] = upper[i], -np.inf
+            cells[i] = -np.inf
         if step == fall:
-            beta[j], at_most[j] = lower[j], np.inf
+            cells[n + j] = np.inf
         axpy(twice[i], demands, 2 * n, -step)
         axpy(twice[j], demands, 2 * n, step)
     return np.clip(beta, box.lower, box.upper), steps

@@ -83,7 +83,7 @@ def _solve_working_set(
         problem = Subproblem.of(gram, y, box, beta, working)
         reduction = Reduction(problem.K, len(guess.free))
         distance = guess.distance(box, gram.diagonal)
-        estimate = reduction.estimate(problem, beta[working], distance)
+        estimate = reduction.estimate(problem, beta[working], distance, guess.error)
         if problem.box.is_free(estimate)[: len(guess.free)].all():
             break
         guess = guess.humbled(box, estimate)
