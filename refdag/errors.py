@@ -15,3 +15,7 @@ class NotFittedError(ValueError, AttributeError):
 
 class ModelFileError(ValueError):
     """A file is not a model that this release can read."""
+
+
+class NotCoveredError(ValueError, TypeError):
+    """A bound or a figure was asked of a kind of model that it does not apply to."""

@@ -176,12 +176,22 @@ class _ExpandedGram(Gram):
 
     def block(self, rows: Ints, columns: Index = ALL) -> Floats:
         right = self._right if columns is ALL else self._right[columns]
-        return self._finished(inner_products(self._expansion.mirrored(self._right[rows]), right), rows, columns)
+        return self._finished(
+            inner_products(self._expansion.mirrored(self._right[rows]), right),
+            rows,
+            columns,
+        )
 
     def fill(self, rows: Ints, out: Floats) -> None:
         if not isinstance(self._right, np.ndarray):
             return super().fill(rows, out)
-        K = self._finished(np.matmul(self._expansion.mirrored(self._right[rows]), self._right.T, out=out), rows, ALL)
+        K = self._finished(
+            np.matmul(
+                self._expansion.mirrored(self._right[rows]), self._right.T, out=out
+            ),
+            rows,
+            ALL,
+        )
         if K is not out:
             out[:] = K
         return None

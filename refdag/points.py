@@ -14,9 +14,9 @@ def dense(X: Points) -> Floats:
 
 def stacked(parts: Sequence[Points]) -> Points:
     """The rows of all the parts."""
-    if isinstance(parts[0], np.ndarray):
+    if all(isinstance(part, np.ndarray) for part in parts):
         return np.concatenate(parts)
-    return sparse.vstack(parts, format="csr")
+    return sparse.vstack(list(map(sparse.csr_array, parts)), format="csr")
 
 
 def inner_products(X: Points, Z: Points) -> Floats:

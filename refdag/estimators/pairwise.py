@@ -161,9 +161,7 @@ class DAGSVM(PairwiseSVM):
 
     def kernel_evaluations(self, X: Any) -> Ints:
         """The paper's cost of each row: the distinct support vectors on its path."""
-        return path_lengths(
-            self.model_, self.rule_, self._rows(X), self.n_jobs
-        )
+        return path_lengths(self.model_, self.rule_, self._rows(X), self.n_jobs)
 
 
 class CompressedDAGSVM(DAGSVM):

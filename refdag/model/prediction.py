@@ -51,9 +51,7 @@ def classify(model: Model, rule: Rule, X: Points, n_jobs: int | None) -> Ints:
     return _in_batches(model, X, lambda points: _classes(model, rule, points), n_jobs)
 
 
-def path_lengths(
-    model: Model, rule: Dag, X: Points, n_jobs: int | None
-) -> Ints:
+def path_lengths(model: Model, rule: Dag, X: Points, n_jobs: int | None) -> Ints:
     """How many distinct support vectors each row's path uses."""
     order = np.array(rule.order)
     uses = model.coefficients.copy().astype(bool)

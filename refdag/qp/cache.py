@@ -60,7 +60,10 @@ class CachedGram(Gram):
     def keep(self, rows: Ints) -> None:
         """Store as many of these rows as fit. A store full of others starts afresh."""
         new = rows[self._slot[rows] < 0]
-        if len(new) > len(self._store) - self._used and 2 * (len(rows) - len(new)) < self._used:
+        if (
+            len(new) > len(self._store) - self._used
+            and 2 * (len(rows) - len(new)) < self._used
+        ):
             self._slot[:], self._used, new = -1, 0, rows
         new = new[: len(self._store) - self._used]
         vacant = self._store[self._used : self._used + len(new)]

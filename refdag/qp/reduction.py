@@ -58,7 +58,9 @@ class Reduction:
         step[moving] = solve_factored(L, gradient[moving])
         return self._completed(u, step)
 
-    def estimate(self, problem: Subproblem, beta: Floats, distance: float, error: float = 1.0) -> Floats:
+    def estimate(
+        self, problem: Subproblem, beta: Floats, distance: float, error: float = 1.0
+    ) -> Floats:
         """CVXOPT's solution, with the rows at active bounds set exactly on them.
 
         Its variables are the steps of the anchor and the tail from `beta`, which is

@@ -1,0 +1,34 @@
+"""Bounds on a model's error: the paper's, and tighter ones that users can quote."""
+
+from refdag.bounds.compression import compression_bound
+from refdag.bounds.formulas import (
+    clopper_pearson,
+    compression_epsilon,
+    sample_size,
+    theorem_1,
+    theorem_2,
+)
+from refdag.bounds.holdout import holdout_bound
+from refdag.bounds.margin import class_bound, ddag_bound
+from refdag.bounds.refits import leave_one_out
+from refdag.bounds.result import Bound, CompressionBound, HoldoutBound, MarginBound
+from refdag.bounds.summary import Report, report
+
+__all__ = [
+    "Bound",
+    "CompressionBound",
+    "HoldoutBound",
+    "MarginBound",
+    "Report",
+    "class_bound",
+    "clopper_pearson",
+    "compression_bound",
+    "compression_epsilon",
+    "ddag_bound",
+    "holdout_bound",
+    "leave_one_out",
+    "report",
+    "sample_size",
+    "theorem_1",
+    "theorem_2",
+]

@@ -1,0 +1,201 @@
+"""The laws, and the search for the smallest input on which a function breaks one."""
+
+from collections.abc import Callable, Iterable, Sequence
+from random import Random
+from typing import Any, TypeVar
+
+import numpy as np
+from hypothesis import HealthCheck, find, settings
+from hypothesis.errors import NoSuchExample
+from hypothesis.strategies import SearchStrategy
+from numpy.typing import ArrayLike
+
+from refdag.arrays import Floats
+from refdag.ddag import strike_out
+from refdag.qp.binary import certify
+from refdag.testing.strategies import BinaryProblem, binary_problems, tournaments
+from refdag.validation import check_number
+
+Solver = Callable[[Floats, Floats, Any], Sequence[Any]]
+"""(K, y, C) -> (alpha, bias), where f = K·(alpha·y) + bias."""
+
+Evaluator = Callable[[list[int], Callable[[int, int], bool]], int]
+"""(order, beats) -> the winning class, where beats(a, b) says whether a beats b."""
+
+Example = TypeVar("Example")
+
+_LAWS = {
+    "box": "0 <= alpha <= C",
+    "equality": "sum(alpha * y) = 0",
+    "kkt": "y*f >= 1 wherever alpha < C, and y*f <= 1 wherever alpha > 0",
+}
+
+
+class OracleFailure(AssertionError):
+    """A law was broken. The message ends in a test that shows it."""
+
+    def __init__(self, law: str, evidence: str, test: str) -> None:
+        super().__init__(law, evidence, test)
+        self.law, self.evidence, self.test = law, evidence, test
+
+    def __str__(self) -> str:
+        return f"Broken law: {self.law}\n{self.evidence}\n\n{self.test}"
+
+
+def check_solver(
+    solver: Solver,
+    tolerance: float = 1e-3,
+    *,
+    problems: SearchStrategy[BinaryProblem] | None = None,
+    max_examples: int = 300,
+    seed: int = 0,
+) -> None:
+    """Raise `OracleFailure` with the smallest problem found that `solver` gets wrong.
+
+    `tolerance` is the KKT violation that the solver is allowed. It is given
+    `binary_problems()` unless `problems` says otherwise.
+    """
+    check_number("tolerance", tolerance, least=0)
+    _search(
+        binary_problems() if problems is None else problems,
+        lambda p: assert_solves(solver, p.K, p.y, p.C, tolerance),
+        max_examples,
+        seed,
+    )
+
+
+def check_ddag(
+    evaluator: Evaluator, *, lazy: bool = True, max_examples: int = 300, seed: int = 0
+) -> None:
+    """Raise `OracleFailure` with the smallest tournament that `evaluator` gets wrong.
+
+    With `lazy=False` only its answers are judged, not which tests it asks for.
+    """
+    _search(
+        tournaments(),
+        lambda t: assert_evaluates(evaluator, t.order, t.results, lazy),
+        max_examples,
+        seed,
+    )
+
+
+def assert_solves(
+    solver: Solver, K: ArrayLike, y: ArrayLike, C: ArrayLike, tolerance: float = 1e-3
+) -> None:
+    """Raise `OracleFailure` unless `solver` solves this one problem."""
+    K, y, C = (np.array(value, dtype=np.float64) for value in (K, y, C))
+    bounds = repr(C.tolist()).replace("inf", 'float("inf")')
+    test = _as_test(
+        "assert_solves",
+        solver,
+        K=K.tolist(),
+        y=y.tolist(),
+        C=bounds,
+        tolerance=tolerance,
+    )
+    try:
+        alpha, bias = solver(K.copy(), y.copy(), C.copy() if C.ndim else float(C))[:2]
+    except Exception as error:
+        raise OracleFailure(
+            "the solver returns (alpha, bias)", f"It raised {error!r}", test
+        ) from error
+    alpha = np.ravel(alpha)
+    answer = f"It returned alpha = {alpha.tolist()}, bias = {bias}"
+    if (
+        alpha.shape != y.shape
+        or np.size(bias) != 1
+        or not np.isfinite(np.append(alpha, bias)).all()
+    ):
+        raise OracleFailure(
+            "there is one finite alpha for each row, and a finite bias", answer, test
+        )
+    certificate = certify(K, y, C, alpha, bias, tolerance=tolerance)
+    if not certificate.optimal:
+        raise OracleFailure(
+            _LAWS[certificate.failures[0]], f"{answer}\n{certificate}", test
+        )
+
+
+def assert_evaluates(
+    evaluator: Evaluator,
+    order: Sequence[int],
+    results: Iterable[tuple[int, int]],
+    lazy: bool = True,
+) -> None:
+    """Raise `OracleFailure` unless `evaluator` is right on this one tournament.
+
+    `results` holds the (winner, loser) of each pair.
+    """
+    won = set(results)
+    test = _as_test(
+        "assert_evaluates", evaluator, order=list(order), results=sorted(won), lazy=lazy
+    )
+
+    def run(evaluate: Evaluator) -> tuple[int, list[set[int]]]:
+        asked = []
+
+        def beats(a: int, b: int) -> bool:
+            asked.append({a, b})
+            return (a, b) in won
+
+        return evaluate(list(order), beats), asked
+
+    expected, path = run(strike_out)
+    try:
+        winner, asked = run(evaluator)
+    except Exception as error:
+        raise OracleFailure(
+            "the evaluator returns a class", f"It raised {error!r}", test
+        ) from error
+    evidence = (
+        f"It tested {asked} and returned {winner}; the path is {path}, to {expected}"
+    )
+    if lazy and len(asked) != len(path):
+        raise OracleFailure("there are exactly N-1 tests", evidence, test)
+    if lazy and asked != path:
+        raise OracleFailure(
+            "each test is of the first and last class not yet struck out",
+            evidence,
+            test,
+        )
+    if winner != expected:
+        raise OracleFailure(
+            "the class that is never struck out is returned", evidence, test
+        )
+
+
+def _as_test(check: str, function: object, **arguments: object) -> str:
+    name = getattr(function, "__name__", "")
+    name = name if name.isidentifier() else "function"
+    lines = [f"def test_{name}():", f"    refdag.testing.{check}(", f"        {name},"]
+    lines += [f"        {key}={value}," for key, value in arguments.items()]
+    return "\n".join([*lines, "    )"])
+
+
+def _search(
+    examples: SearchStrategy[Example],
+    check: Callable[[Example], None],
+    max_examples: int,
+    seed: int,
+) -> None:
+    def fails(example: Example) -> bool:
+        try:
+            check(example)
+        except OracleFailure as failure:
+            failures.append(failure)
+            return True
+        return False
+
+    failures: list[OracleFailure] = []
+    limits = settings(
+        max_examples=max_examples,
+        deadline=None,
+        database=None,
+        derandomize=False,
+        suppress_health_check=list(HealthCheck),
+    )
+    try:
+        find(examples, fails, settings=limits, random=Random(seed))
+    except NoSuchExample:
+        return
+    raise failures[-1]  # Hypothesis runs the smallest example last
