@@ -1,4 +1,4 @@
-"""A fitted scikit-learn `SVC`, checked pair by pair against the optimality conditions."""
+"""A fitted scikit-learn `SVC`, certified pair by pair."""
 
 from dataclasses import dataclass
 from itertools import combinations
@@ -54,8 +54,9 @@ class Audit:
             for (a, b), c in worst[:_SHOWN]
         ]
         passed = sum(c.optimal for _, c in worst)
-        head = f"{passed} of {len(worst)} pairs are optimal within {self.tolerance:g}. The worst:"
-        return f"{head}\n{table(('Pair', 'Fails', 'KKT violation', 'Duality gap'), rows, 2)}"
+        head = f"{passed} of {len(worst)} pairs are optimal within {self.tolerance:g}."
+        header = ("Worst pairs", "Fails", "KKT violation", "Duality gap")
+        return f"{head}\n{table(header, rows, 2)}"
 
 
 def audit_svc(
@@ -70,13 +71,9 @@ def audit_svc(
 
     The tolerance is by default the one that the `SVC` was asked for.
     """
-    if (
-        not all(
-            hasattr(svc, name) for name in ("dual_coef_", "classes_", "class_weight_")
-        )
-        or hasattr(svc, "nu")
-        and not svc.C
-    ):
+    if not all(
+        hasattr(svc, name) for name in ("dual_coef_", "classes_", "class_weight_")
+    ) or (hasattr(svc, "nu") and not svc.C):
         raise ValueError("audit_svc needs a fitted sklearn.svm.SVC")
     tolerance = check_number(
         "tolerance", svc.tol if tolerance is None else tolerance, least=0
@@ -95,7 +92,7 @@ def audit_svc(
     classes = svc.classes_.tolist()
     expected = np.repeat(svc.classes_, svc.n_support_)
     if (
-        tuple(svc.shape_fit_)[0] != len(labels)
+        svc.shape_fit_[0] != len(labels)
         or svc.support_.max() >= len(kept)
         or (labels[kept[svc.support_]] != expected).any()
     ):
@@ -136,4 +133,4 @@ def _multipliers(svc: Any, a: int, b: int) -> Floats:
     """
     packed = dense(svc.dual_coef_) * (-1 if len(svc.classes_) == 2 else 1)
     owner = np.repeat(np.arange(len(svc.classes_)), svc.n_support_)
-    return np.select([owner == a, owner == b], [packed[b - 1], -packed[a]])
+    return np.asarray(np.select([owner == a, owner == b], [packed[b - 1], -packed[a]]))

@@ -30,7 +30,7 @@ def strike_out(order: Iterable[Class], beats: Callable[[Class, Class], bool]) ->
 
 
 class Walk(NamedTuple):
-    """The evaluation paths of many points. Classes are named by their place in the list.
+    """The evaluation paths of many points. A class is named by its place in the list.
 
     Node i of a layer tests the class in place i against the last one still listed.
     """

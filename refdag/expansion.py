@@ -155,6 +155,7 @@ class _ExpandedGram(Gram):
         self._expansion, self._exact = expansion, dtype is np.float64
         self._right = expansion.right.astype(dtype, copy=False)
         kernel, Z, size = expansion.kernel, expansion.Z, expansion.size
+        diagonal: Floats
         if isinstance(kernel, Gaussian):
             diagonal = np.ones(len(size))
         elif isinstance(kernel, Polynomial):

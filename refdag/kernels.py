@@ -22,7 +22,7 @@ class Gaussian:
         return cls(1 / (2 * sigma**2))
 
     def __call__(self, X: Points, Z: Points) -> Floats:
-        return np.exp(-self.gamma * squared_distances(X, Z))
+        return np.asarray(np.exp(-self.gamma * squared_distances(X, Z)))
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,8 @@ class Custom:
         K = np.array(self.function(X, Z), dtype=np.float64)
         if K.shape != (expected := (X.shape[0], Z.shape[0])):
             raise ValueError(
-                f"the kernel function returned shape {K.shape}, not {expected}: it must "
+                f"the kernel function returned shape {K.shape}, not {expected}: it "
+                "must "
                 "take two matrices of rows and return the value for each pair of rows"
             )
         return K
@@ -76,7 +77,7 @@ class Lookup:
     matrix: Floats
 
     def __call__(self, X: Points, Z: Points) -> Floats:
-        return self.matrix[X.astype(np.intp), Z[:, 0].astype(np.intp)]
+        return np.asarray(self.matrix[X.astype(np.intp), Z[:, 0].astype(np.intp)])
 
 
 Kernel: TypeAlias = Gaussian | Polynomial | Linear | Custom | Precomputed | Lookup

@@ -35,7 +35,8 @@ def as_labels(y: Any, rows: int) -> Labels:
         )
     if len(labels) != rows:
         raise ValueError(
-            f"X and y differ in length: X has {rows} rows and y has {len(labels)} labels"
+            f"X and y differ in length: X has {rows} rows and y has {len(labels)} "
+            "labels"
         )
     if labels.dtype.kind == "O":
         missing = np.fromiter(map(_is_missing, labels), dtype=bool)
@@ -58,13 +59,15 @@ def encode(labels: Labels) -> tuple[Labels, Ints]:
     for label in classes.tolist():
         if isinstance(label, float | complex) and not label.real.is_integer():
             raise ValueError(
-                f"Unknown label type: continuous. y holds {label}, which is not a class. "
+                f"Unknown label type: continuous. y holds {label}, which is not a "
+                "class. "
                 "Use integers or text as labels."
             )
     alone = np.count_nonzero(np.bincount(codes) == 1)
     if len(classes) > _MANY_CLASSES and alone > _MOSTLY * len(labels):
         raise ValueError(
-            f"y has {len(classes):,} classes in {len(labels):,} rows, so it looks like an "
+            f"y has {len(classes):,} classes in {len(labels):,} rows, so it looks like "
+            "an "
             "id column or a measurement, not class labels"
         )
     return classes, codes

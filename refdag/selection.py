@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
@@ -20,7 +20,7 @@ from refdag.points import stacked
 from refdag.text import figure, table
 from refdag.training.assembly import assemble
 from refdag.training.settings import TrainingData
-from refdag.training.tasks import fit_pairs, fit_rests
+from refdag.training.tasks import Fitted, fit_pairs, fit_rests
 from refdag.validation import as_rows, check_count, check_number
 from refdag.voting import ABSTAIN
 from refdag.workers import Workers
@@ -88,7 +88,7 @@ class Selection:
         params = self.best_params(rule) | self.shared
         fitted = (estimator or _ESTIMATORS[rule]()).set_params(**params).fit(X, y)
         record = fitted.model_.record._replace(candidates=self.grid_size)
-        return fitted._holding(replace(fitted.model_, record=record), fitted.rule_)
+        return fitted._amended(record=record)
 
     def _errors(self, rule: str) -> Floats:
         if rule not in self.errors:
@@ -140,11 +140,11 @@ def select(
 ) -> Selection:
     """Try every kernel with every C.
 
-    By default 30 % of each class is held out, as in the paper. `validation=(X, y)` gives
-    the rows to hold out instead; `folds` is a number of folds, or (train, test) indices.
-    A kernel is a name or a dict of parameters. A Gaussian without a width is tried with
-    each `gamma` or `sigma`: by default, seven powers of two about gamma="scale". `rules`
-    may include "1-v-r". An abstention counts as an error.
+    By default 30 % of each class is held out, as in the paper. `validation=(X, y)`
+    gives the rows to hold out instead; `folds` is a number of folds, or (train, test)
+    indices. A kernel is a name or a dict of parameters. A Gaussian without a width is
+    tried with each `gamma` or `sigma`: by default, seven powers of two about
+    gamma="scale". `rules` may include "1-v-r". An abstention counts as an error.
     """
     Cs = tuple(
         sorted({check_number("C", c, above=0, infinite=True) for c in _listed(C)})
@@ -209,7 +209,8 @@ def _candidates(
         )
         if params.keys() - _KERNEL_DEFAULTS.keys() or params["kernel"] == "precomputed":
             raise ValueError(
-                f"{kernel!r} is not a kernel on features, with parameters among {', '.join(_KERNEL_DEFAULTS)}"
+                f"{kernel!r} is not a kernel on features, with parameters among "
+                f"{', '.join(_KERNEL_DEFAULTS)}"
             )
         if params["kernel"] != "rbf" or params.keys() & {"gamma", "sigma"}:
             candidates.append(params)
@@ -257,7 +258,8 @@ def _splits(
         rank = turn - (np.cumsum(sizes) - sizes)[codes]
         held = [rank < np.round(_HELD_OUT * sizes)[codes]]
     else:
-        held = [turn % folds == k for k in range(check_count("folds", folds, least=2))]
+        count = check_count("folds", folds, least=2)
+        held = [turn % count == k for k in range(count)]
     if not all(mask.any() for mask in held):
         raise ValueError(f"{n} rows are too few to hold any out in each split")
     return X, y, [(np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in held]
@@ -292,7 +294,8 @@ def _count_errors(
     counts = np.full((len(rules), len(Cs)), np.nan)
     for pairwise, fit in ((True, fit_pairs), (False, fit_rests)):
         wanted = [k for k, rule in enumerate(rules) if (rule != "1-v-r") == pairwise]
-        path, solvable = [], len(Cs) if wanted else 0
+        path: list[Fitted] = []
+        solvable = len(Cs) if wanted else 0
         while solvable and not path:
             try:
                 path = fit(kernel, data.sample, Cs[:solvable], Workers(1))

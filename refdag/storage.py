@@ -20,7 +20,7 @@ from refdag.estimators.one_vs_rest import OneVsRestSVM
 from refdag.estimators.pairwise import DAGSVM, CompressedDAGSVM, MaxWinsSVM
 from refdag.files import replacing
 from refdag.kernels import Gaussian, Linear, Polynomial, Precomputed
-from refdag.model.model import Model, Record
+from refdag.model.model import Model, Record, Source
 from refdag.model.node import Node
 from refdag.model.rules import Dag, Largest, MaxWins, Rule
 from refdag.model.scaling import Scaling
@@ -126,7 +126,7 @@ def _header(estimator: SVM) -> dict[str, Any]:
         else None,
         "features": model.features,
         "feature_names": model.feature_names,
-        "label_column": model.label_column,
+        "source": model.source and model.source._asdict(),
         "record": record,
     }
 
@@ -139,7 +139,8 @@ def _plain(value: Any) -> Any:
     if value is None or type(value) in (bool, int, float, str):
         return value
     raise ValueError(
-        f"{value!r} cannot be saved: labels and parameters must be text, numbers or tuples of them"
+        f"{value!r} cannot be saved: labels and parameters must be text, numbers or "
+        "tuples of them"
     )
 
 
@@ -186,7 +187,8 @@ def _checked_header(archive: zipfile.ZipFile) -> dict[str, Any]:
         raise ModelFileError("is not a refdag model")
     if header["version"] > VERSION:
         raise ModelFileError(
-            f"has format version {header['version']}, newer than the {VERSION} that this "
+            f"has format version {header['version']}, newer than the {VERSION} that "
+            "this "
             "release reads. Upgrade refdag."
         )
     return header
@@ -249,7 +251,7 @@ def _model(header: dict[str, Any], arrays: dict[str, Labels], pairs: bool) -> Mo
         record=Record(
             picked=arrays["picked"], radius=float(arrays["radius"]), **header["record"]
         ),
-        label_column=_tupled(header["label_column"]),
+        source=Source(**header["source"]) if header["source"] else None,
     )
 
 

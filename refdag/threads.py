@@ -41,7 +41,7 @@ single_threaded_blas = _SharedLimit()
 
 
 def thread_count(n_jobs: int | None, default: int) -> int:
-    """`n_jobs` as a number of threads: -1 is one for each core, -2 one fewer, and so on."""
+    """`n_jobs` as a number of threads: -1 is one for each core, -2 one fewer."""
     if n_jobs is None:
         return default
     from joblib import cpu_count

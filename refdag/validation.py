@@ -63,7 +63,8 @@ def as_rows(X: Any) -> Points:
         )
     if rows.shape[1] == 0:
         raise ValueError(
-            f"X is empty: it has 0 feature(s) (shape={rows.shape}) while a minimum of 1 "
+            f"X is empty: it has 0 feature(s) (shape={rows.shape}) while a minimum of "
+            "1 "
             "is required."
         )
     if isinstance(rows, np.ndarray):

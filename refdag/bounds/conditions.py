@@ -12,7 +12,7 @@ FLOAT_BITS = 63
 """There are fewer than 2^63 positive float64 numbers."""
 
 IID = "the rows are drawn independently from the distribution of future rows"
-FIXED = "settings and preprocessing done outside the model were fixed before the rows were seen"
+FIXED = "settings and outside preprocessing were fixed before the rows were seen"
 
 Covered = TypeVar("Covered", bound=SVM)
 

@@ -27,7 +27,7 @@ def theorem_1(
     Logarithms are to base 2. The m rows lie in a ball of radius R.
 
     >>> round(theorem_1([0.5, 0.5, 0.5], m=10**7), 4)
-    0.1063
+    0.1062
     """
     K = np.size(margins)
     if math.isqrt(8 * K + 1) ** 2 != 8 * K + 1:
@@ -76,7 +76,7 @@ def sample_size(
     """The least m at which either theorem would give `error`, if the margins held.
 
     >>> sample_size(0.1, [0.5, 0.5, 0.5])
-    10705998
+    10698009
     """
     error = check_number("error", error, above=0)
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from refdag.arrays import Points, batches
 from refdag.bounds.conditions import IID, covered, grid_bits
 from refdag.bounds.formulas import clopper_pearson
 from refdag.bounds.result import HoldoutBound
-from refdag.arrays import Points, batches
 from refdag.estimators.base import SVM
 from refdag.kernels import Precomputed
 from refdag.labels import as_labels

@@ -30,10 +30,10 @@ def ddag_bound(
     """Theorem 1: the paper's bound on the error, from the margins of all the nodes.
 
     Where a node misclassifies one of its training rows the theorem does not apply, and
-    its soft-margin form is returned; `.method` says which. R is the radius of a ball that
-    holds the whole distribution in feature space. It is 1 for a Gaussian kernel. For any
-    other, without R the result is no guarantee. `grid_size` is the number of settings
-    that you chose among.
+    its soft-margin form is returned; `.method` says which. R is the radius of a ball
+    that holds the whole distribution in feature space. It is 1 for a Gaussian kernel.
+    For any other, without R the result is no guarantee. `grid_size` is the number of
+    settings that you chose among.
     """
     fitted = covered(model, DAGSVM, "Theorem 1", _NEEDS).model_
     pairs = combinations(range(len(fitted.classes)), 2)
@@ -77,7 +77,8 @@ def _bound(
     R, assumptions, caveats = _radius(model, R)
     failing = tuple(pair for pair, node in nodes.items() if not node.separates)
     if failing:
-        # Each row gets a coordinate of its own, of length R, in which its slack is absorbed.
+        # Each row gets a coordinate of its own, of length R, in which its slack is
+        # absorbed.
         margins = {
             pair: (node.squared_norm + node.squared_slack / R**2) ** -0.5
             for pair, node in nodes.items()
@@ -123,5 +124,5 @@ def _radius(model: Model, R: float | None) -> tuple[float, list[str], list[str]]
         )
     if isinstance(model.kernel, Gaussian):
         return 1.0, [], []
-    caveat = "R is that of the training rows, not of their distribution; pass R if you know it"
+    caveat = "R fits the training rows, not their distribution; give R if you know it"
     return seen or 1.0, [], [caveat]

@@ -71,7 +71,8 @@ def leave_one_out(
                 a, b = order[first], order[last]
                 for node in np.unique(first):
                     arrived = np.flatnonzero(first == node)
-                    correct(*sorted((a[arrived[0]], b[arrived[0]])), arrived=arrived)
+                    low, high = sorted((a[arrived[0]], b[arrived[0]]))
+                    correct(low, high, arrived)
                 return wins(outputs[np.arange(len(rows)), fitted.node_of[a, b]], a, b)
 
             walk(n, len(rows), beats)
@@ -126,7 +127,9 @@ class _Refits:
         assert problem.b is not None
         node = self.model.node(problem.a, problem.b)
         points = self.sample.point_of_row[node.support]
-        alpha = np.bincount(points, node.alpha, len(self.sample.counts))[problem.points]
+        merged = np.zeros(len(self.sample.counts))
+        np.add.at(merged, points, node.alpha)
+        alpha = merged[problem.points]
         alpha = np.where(np.isclose(alpha, C, rtol=1e-14, atol=0), C, alpha)
         certificate, margins = examine(gram, problem.y, C, alpha, node.bias, ON_MARGIN)
         if not certificate.optimal:

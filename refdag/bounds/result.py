@@ -61,7 +61,7 @@ class MarginBound(Bound):
     R: float
     """The radius of the ball that holds the data in feature space."""
     margins: dict[tuple[Any, Any], float]
-    """The γ that the formula got for each node. Soft margins are in the extended space."""
+    """The γ that the formula got for each node; if soft, in the extended space."""
     not_separating: tuple[tuple[Any, Any], ...]
     """The nodes that misclassify a training row. If there is one, margins are soft."""
 
@@ -88,7 +88,7 @@ class MarginBound(Bound):
         return formulas.margin_bound(margins, m, self.radius, self.delta, self.bits)
 
     def sample_size(self, error: float) -> int:
-        """The rows at which the bound would reach `error`, if they had these margins."""
+        """The m at which the bound would reach `error`, with these margins."""
         margins = list(self.margins.values())
         return formulas.sample_size(
             error, margins, self.radius, self.delta, bits=self.bits
@@ -103,11 +103,13 @@ class MarginBound(Bound):
         if failing := [f"{a}/{b}" for a, b in self.not_separating]:
             more = f" and {len(failing) - _SHOWN} more" if len(failing) > _SHOWN else ""
             lines.append(
-                f"nodes that misclassify training rows: {', '.join(failing[:_SHOWN])}{more}"
+                "nodes that misclassify training rows: "
+                f"{', '.join(failing[:_SHOWN])}{more}"
             )
         if self.vacuous:
             lines.append(
-                f"these margins would need {self.sample_size(1):.2g} rows to bring it to 1"
+                f"these margins would need {self.sample_size(1):.2g} rows to bring it "
+                "to 1"
             )
         return lines
 

@@ -90,7 +90,7 @@ def report(
     R: float | None = None,
     grid_size: int = 1,
 ) -> Report:
-    """All the bounds for a model. Of Theorem 2, the text shows the best and worst class.
+    """All the bounds for a model. The text shows only the best and worst class.
 
     `holdout=(X, y)` adds the holdout bound, and `training=(X, y)` leave-one-out.
     """
@@ -111,6 +111,7 @@ def report(
         bounds.append(holdout_bound(model, X, y, delta, grid_size=grid_size))
     if not bounds:
         raise NotCoveredError(
-            f"only the holdout bound covers {type(model).__name__}, and it needs held-out rows"
+            f"only the holdout bound covers {type(model).__name__}, and it needs "
+            "held-out rows"
         )
     return Report(tuple(bounds), classes, estimate)

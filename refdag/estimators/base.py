@@ -1,7 +1,7 @@
 """What all the estimators share: the parameters, `fit`, and prediction."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -21,7 +21,7 @@ from refdag.validation import as_rows, as_weights, check_number, column_names
 from refdag.workers import Workers
 
 
-class SVM(Estimator, ABC):
+class SVM(Estimator):
     """A multiclass SVM whose binary machines are solved exactly."""
 
     _pairwise = True
@@ -51,19 +51,19 @@ class SVM(Estimator, ABC):
         self.sigma = sigma
         self.scale = scale
 
-    @abstractmethod
     def _rule_for(self, data: TrainingData) -> Rule:
         """How the machines' outputs become a class."""
+        raise NotImplementedError
 
-    @abstractmethod
     def _solve(self, kernel: Kernel, data: TrainingData, C: float) -> Fitted:
         """The machines."""
+        raise NotImplementedError
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve and certify every machine. On an error, nothing is changed.
 
-        X has shape (m, d), or (m, m) for a precomputed kernel. y has shape (m,). A row's
-        C is multiplied by its `sample_weight`; a row of weight 0 is left out.
+        X has shape (m, d), or (m, m) for a precomputed kernel. y has shape (m,). A
+        row's C is multiplied by its `sample_weight`; a row of weight 0 is left out.
         """
         C = check_number("C", self.C, above=0, infinite=True)
         warn_of_column(label_array(y))
@@ -164,6 +164,10 @@ class SVM(Estimator, ABC):
         self._fitted = model, rule
         return self
 
+    def _amended(self, **changes: Any) -> Self:
+        """With some fields of the model replaced."""
+        return self._holding(replace(self.model_, **changes), self.rule_)
+
     def _from_outputs(self, X: Any, read: Callable[[Floats], Labels]) -> Labels:
         return from_outputs(self.model_, self._rows(X), read, self.n_jobs)
 
@@ -175,12 +179,14 @@ class SVM(Estimator, ABC):
         rows = as_rows(X)
         if rows.shape[1] != model.features:
             message = (
-                f"X has {rows.shape[1]} features, but {type(self).__name__} is expecting "
+                f"X has {rows.shape[1]} features, but {type(self).__name__} is "
+                "expecting "
                 f"{model.features} features as input"
             )
             if isinstance(model.kernel, Precomputed):
                 message += (
-                    f": a precomputed kernel needs shape {(rows.shape[0], model.features)}, "
+                    ": a precomputed kernel needs shape "
+                    f"{(rows.shape[0], model.features)}, "
                     "with a column for each training row"
                 )
             raise ValueError(message)

@@ -143,7 +143,7 @@ class DAGSVM(PairwiseSVM):
         return DDAG(self.class_order_.tolist(), output)
 
     def decision_path(self, X: Any) -> DecisionPath:
-        """For each row and each of its N-1 steps: the pair, its output and the loser."""
+        """For each row and step: the pair, its output and the loser."""
         model, rule = self.model_, self.rule_
         order = np.array(rule.order)
 
@@ -214,7 +214,8 @@ class CompressedDAGSVM(DAGSVM):
             raise ValueError(f"threshold must lie between 0 and 1, not {threshold}")
         if data.matrix is not None:
             raise ValueError(
-                "CompressedDAGSVM orders rows by their values, which a precomputed kernel "
+                "CompressedDAGSVM orders rows by their values, which a precomputed "
+                "kernel "
                 "hides. Pass the features, and the kernel as a function."
             )
         if threshold == 1:

@@ -1,0 +1,1 @@
+"""The paper's data sets and protocol, and the measurements that the docs quote."""

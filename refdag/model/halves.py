@@ -43,7 +43,7 @@ class Halves:
         ]
         """For each class, shape (its vectors, N): their α against each opponent."""
 
-        reach = np.ones(len(right))
+        reach: Floats = np.ones(len(right))
         if isinstance(model.kernel, Polynomial):
             reach = self._lengths(model.kernel, self._expansion.size)
         sign = np.sign(places[None, :] - places[:, None]) if model.pairwise else 1
@@ -57,8 +57,8 @@ class Halves:
 
     @staticmethod
     def _lengths(kernel: Polynomial, size: Floats) -> Floats:
-        """Numbers ℓ ≥ 1e-10 with |k(x, z)| ≤ ℓ(x)·ℓ(z), clear of float32's underflow."""
-        return np.maximum(size ** (kernel.degree / 2), 1e-10)
+        """Numbers ℓ with |k(x, z)| ≤ ℓ(x)·ℓ(z), kept clear of underflow."""
+        return np.asarray(np.maximum(size ** (kernel.degree / 2), 1e-10))
 
     def operands(self, points: Points) -> tuple[Floats, Floats, Floats]:
         """The extended rows, and two numbers for each that bound an output's error:
@@ -94,7 +94,7 @@ class Halves:
             Z, alpha = Z.take(vectors, axis=0), alpha.take(vectors, axis=0)
         alpha, finish = alpha[:, opponents], self._expansion.finish
         if len(Z) <= _TILE and len(Z) * len(left) <= 2 * _TILE_ENTRIES:
-            return finish(left @ Z.T) @ alpha
+            return np.asarray(finish(left @ Z.T) @ alpha)
         total = np.zeros((len(left), alpha.shape[1]))
         for part in batches(len(left), min(len(Z), _TILE), 2 * _TILE_ENTRIES):
             for tile in batches(len(Z), 1, _TILE):

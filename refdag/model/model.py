@@ -38,6 +38,15 @@ class Record(NamedTuple):
     """How many settings this one was chosen from."""
 
 
+class Source(NamedTuple):
+    """The layout of the file that a model was fitted on."""
+
+    label_name: str | None = None
+    label_position: int | None = None
+    first_index: int | None = None
+    """For LIBSVM's format: whether features count from 0 or from 1."""
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     """Binary SVMs over one shared set of support vectors."""
@@ -46,7 +55,7 @@ class Model:
     """Sorted, shape (N,)."""
     pairwise: bool
     nodes: tuple[Node, ...]
-    """One for each pair a < b, in the order (0,1), (0,2), ...; or one for each class."""
+    """One for each pair, in the order (0,1), (0,2), ...; or one for each class."""
     kernel: Kernel
     scaling: Scaling | None
     features: int
@@ -58,8 +67,8 @@ class Model:
     vector_classes: Ints
     """The position of each one's class, shape (S,)."""
     record: Record
-    label_column: tuple[str | None, int] | None = None
-    """The name and position of the labels in the table that the model was fitted on."""
+    source: Source | None = None
+    """Set by the command line."""
 
     def __post_init__(self) -> None:
         freeze(self.classes, self.support, self.vectors, self.vector_classes)

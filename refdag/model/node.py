@@ -27,7 +27,7 @@ class Node(NamedTuple):
 
     @property
     def margin(self) -> float:
-        """The paper's γ = min y·f(x)/‖w‖: negative if a training row is misclassified."""
+        """The paper's γ = min y·f(x)/‖w‖: negative if a row is misclassified."""
         if self.squared_norm > 0:
             return self.least_output / math.sqrt(self.squared_norm)
         return -math.inf if self.least_output < 0 else 0.0

@@ -78,7 +78,7 @@ class _Descent:
         error = self.relative * (own + other) + halves.floor.take(node)
         error += self.absolute * halves.reach.take(node)
         self.sure &= (np.abs(outputs) > error) & np.isfinite(outputs)
-        return outputs > 0
+        return np.asarray(outputs > 0)
 
 
 def dag_from_all(halves: Halves, points: Points) -> tuple[Walk, Bools]:

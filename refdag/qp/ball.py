@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from refdag.arrays import Floats
 from refdag.qp.gram import Gram
 from refdag.qp.polish import polish
 from refdag.qp.reduction import Reduction
@@ -24,7 +25,8 @@ def enclosing_radius(gram: Gram) -> float:
     """The radius. The ball that it belongs to holds every point in any case."""
     diagonal = gram.diagonal
     best = float(diagonal.max())  # the squared radius of the ball about the origin
-    working, weights = np.array([diagonal.argmax()]), np.ones(1)
+    working = np.array([diagonal.argmax()])
+    weights: Floats = np.ones(1)
     with np.errstate(all="ignore"), suppress(ArithmeticError):
         while best > 0 and len(working) <= MAX_SURFACE_POINTS:
             held = weights > 0

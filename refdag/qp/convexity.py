@@ -30,7 +30,8 @@ def check_convex(gram: Gram) -> None:
     if fault := _fault(K, max(n, 64) * _FLOAT32_EPS if single else _FLOAT64_NOISE):
         raise SolverError(
             f"the kernel matrix is {fault}, so the problem is not convex and no answer "
-            "can be certified. Use a kernel that is an inner product (for a polynomial, "
+            "can be certified. Use a kernel that is an inner product (for a "
+            "polynomial, "
             "coef0 ≥ 0), and compute it in float64."
         )
 

@@ -53,11 +53,11 @@ class Guess(NamedTuple):
         )
 
     def is_far(self, violators: Ints) -> bool:
-        """Whether so many rows were left out wrongly that guessing afresh is quicker."""
+        """Whether so many rows were missed that guessing afresh is quicker."""
         return len(violators) > max(_BATCH, len(self.doubtful))
 
     def joined_by(self, violators: Ints) -> "Guess":
-        """With the first of these rows as doubtful, at most doubling the working set."""
+        """With the first of these rows as doubtful: at most double the work."""
         room = max(_BATCH, len(self.free) + len(self.doubtful))
         return self._replace(doubtful=np.append(self.doubtful, violators[:room]))
 

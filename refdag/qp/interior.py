@@ -41,7 +41,7 @@ class DenseHessian:
     size: Floats
 
     def times(self, x: Floats) -> Floats:
-        return np.matmul(self.P, x[:, :, None])[:, :, 0]
+        return np.asarray(np.matmul(self.P, x[:, :, None])[:, :, 0])
 
     def inverse(self, d: Floats) -> Callable[[Floats], Floats]:
         factors = list(map(cholesky, self.P.copy(), self.size, d))
@@ -70,8 +70,10 @@ def interior_point(qp: BoxQP, step: float, precision: float) -> Floats:
 
     lower = np.maximum(qp.lower, -_FURTHEST * step)
     upper = np.minimum(qp.upper, _FURTHEST * step)
-    x, s0, z0 = _centred_start(qp, lower, upper, step)
-    s, z = s0, z0
+    x, s, z = _centred_start(qp, lower, upper, step)
+    # Progress is measured from the start, but a multiplier's unit is at most the
+    # margin.
+    s0, z0 = s, z / max(1.0, float(np.mean(s * z) / np.mean(s.min(axis=0))))
     maps = _LinearMaps(qp)
     # CVXOPT raises only if it breaks down; the polish then sets out from the start.
     with suppress(ArithmeticError, ValueError):
@@ -113,7 +115,7 @@ def interior_point(qp: BoxQP, step: float, precision: float) -> Floats:
 def _centred_start(
     qp: BoxQP, lower: Floats, upper: Floats, step: float
 ) -> tuple[Floats, Floats, Floats]:
-    """A point `step` inside the box, its slacks s, and multipliers with s·z constant."""
+    """A point `step` inside the box, its slacks s, and z with s·z constant."""
     inset = np.minimum(step, (upper - lower) / 2)
     x = np.clip(0.0, lower + inset, upper - inset)
     s = np.maximum(np.stack([x - lower, upper - x]), inset)

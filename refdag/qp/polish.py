@@ -28,8 +28,10 @@ def polish(problem: Subproblem, beta: Floats, reduction: Reduction) -> Floats:
     order = np.arange(len(beta))
     full_steps = 0
 
-    for _ in range(_STEPS_PER_ROW * (len(beta) + _REFINEMENTS)):
+    for steps in range(_STEPS_PER_ROW * (len(beta) + _REFINEMENTS)):
         residual = problem.residual(beta)
+        if steps % _STEPS_PER_ROW == 1 and _is_hopeless(problem, beta, residual):
+            break
         if full_steps or free.sum() < 2:
             tolerance = problem.tolerance(beta)
             floor = (residual - tolerance)[free].max(initial=-np.inf)
@@ -63,6 +65,17 @@ def polish(problem: Subproblem, beta: Floats, reduction: Reduction) -> Floats:
     return _swept(problem, beta)
 
 
+def _is_hopeless(problem: Subproblem, beta: Floats, residual: Floats) -> bool:
+    """Whether the multipliers have rightly grown until rounding hides every margin.
+
+    At the optimum, Σα is at least the dual objective of any feasible β.
+    """
+    objective = beta @ (problem.target + residual) / 2
+    if not objective > np.abs(beta).sum() / 4:
+        return False
+    return bool(problem.tolerance(beta)[beta != 0].min() > 1)
+
+
 def _entering_row(
     box: Box, beta: Floats, free: Bools, residual: Floats, tolerance: Floats
 ) -> int | None:
@@ -79,7 +92,7 @@ def _entering_row(
 
 
 def _advance(box: Box, beta: Floats, step: Floats) -> tuple[Floats, Bools]:
-    """Take as much of `step` as the box allows. Also return the rows that stopped it."""
+    """Take as much of `step` as the box allows, and say which rows stopped it."""
     wall = np.where(step > 0, box.upper, box.lower)
     reach = np.full(len(beta), np.inf)
     np.divide(wall - beta, step, out=reach, where=step != 0)

@@ -5,6 +5,7 @@ of them until the block is much improved, and then updates every row's residual 
 one matrix product. The pair is chosen as by Fan, Chen and Lin (JMLR 6, 2005).
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -22,18 +23,18 @@ _OVERSHOOT = 1.3  # over-relaxation, as in SOR
 _FLOAT32_NOISE = 1e-6  # of a residual, as a share of ‖β‖·max K_ii
 _FLATTEST = 1e-5  # curvature below this share of K_ii is rounding
 
+Budget = Callable[[int, int], float]
+"""The steps allowed, given the numbers of support vectors and of free ones."""
+
 
 def descend(
-    gram: CachedGram, y: Floats, box: Box, beta: Floats
-) -> tuple[Floats, Floats]:
-    """A better feasible β, and its residual y - Kβ.
-
-    Gives up once its steps have cost about as much as CVXOPT would on the free rows.
-    """
+    gram: CachedGram, y: Floats, box: Box, beta: Floats, budget: Budget
+) -> tuple[Floats, Floats, bool]:
+    """A better feasible β, its residual y - Kβ, and whether it met the target."""
     start, beta = beta, beta.copy()
     longest = float(gram.diagonal.max())
     matrix: CachedGram | None = None
-    block = np.arange(0)
+    block: Ints = np.arange(0)
     steps = rounds = 0
     while True:
         precise = _FLOAT32_NOISE * longest * np.sqrt(beta @ beta) > _TARGET
@@ -45,13 +46,14 @@ def descend(
         at_least, at_most = box.demands(beta, residual)
         violation = at_least.max() - at_most.min()
         if not np.isfinite(violation):
-            return start, y
+            return start, y, False
         free = box.is_free(beta)
-        margin_rows = np.count_nonzero(free)
+        margin_rows = int(np.count_nonzero(free))
         check_working_rows(margin_rows)
-        budget = 500 + 6 * np.count_nonzero(beta) + margin_rows**2 / 25
-        if violation < _TARGET or steps > budget:
-            return beta, residual
+        if violation < _TARGET or steps > budget(
+            int(np.count_nonzero(beta)), margin_rows
+        ):
+            return beta, residual, bool(violation < _TARGET)
 
         rounds += 1
         block = _next_block(at_least, at_most, block[free[block]], rounds)

@@ -65,7 +65,7 @@ def solve_dual(
             if len(violators) == 0:
                 break
             if screening and attempt < _FRESH_GUESSES and guess.is_far(violators):
-                guess = screen(gram, y, box, guess.beta)
+                guess = screen(gram, y, box, guess.beta, first=False)
             else:
                 guess = guess.joined_by(violators)
     raise _unresolved(gram, C)

@@ -80,7 +80,7 @@ def _per_row(draw: st.DrawFn, C: float, rows: int, decades: int) -> float | Floa
     if not decades or not draw(st.booleans()):
         return C
     weights = draw(st.lists(_decades(-decades, 0), min_size=1, max_size=8))
-    return C * np.resize(weights, rows)
+    return np.asarray(C * np.resize(weights, rows))
 
 
 @st.composite

@@ -21,7 +21,7 @@ def assemble(
     gamma_from_data: bool = False,
     measure: bool = True,
 ) -> Model:
-    """The model. `measure=False` skips the radius, for models that no bound will see."""
+    """The model. `measure=False` skips the radius, which only the bounds need."""
     sample = data.sample
     used = np.concatenate([node.support for node in fitted.nodes])
     support = np.flatnonzero(np.bincount(used))

@@ -11,7 +11,6 @@ from itertools import combinations
 
 import numpy as np
 
-from refdag.arrays import Floats
 from refdag.expansion import gram_of
 from refdag.kernels import Kernel
 from refdag.limits import check_classes
@@ -26,6 +25,8 @@ from refdag.training.problems import (
 from refdag.training.sample import Sample
 from refdag.training.tasks import Fitted
 from refdag.workers import Workers
+
+_DECIMALS = 7
 
 
 def fit_greedily(
@@ -69,12 +70,10 @@ def fit_greedily(
         while True:
             refit(stale)
             outdated -= set(stale)
-            least: Floats = np.where(picked, np.inf, margins.min(axis=0))
-            worst = [
-                points[np.argmax(least[points] <= least[points].min() + ON_MARGIN)]
-                for points in members
-            ]
-            new = [p for p in worst if least[p] <= threshold + ON_MARGIN]
+            # Rounded, so that rows which tie in exact arithmetic tie here too.
+            least = np.where(picked, np.inf, margins.min(axis=0).round(_DECIMALS))
+            worst = [points[least[points].argmin()] for points in members]
+            new = [p for p in worst if least[p] <= threshold]
             if not new:
                 break
             picked[new] = True

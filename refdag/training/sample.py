@@ -116,7 +116,8 @@ class Sample:
     ) -> tuple[Ints, Floats, Ints]:
         """Give each point's α to its rows, filling one up to its C before the next.
 
-        Returns the caller's rows that get any, their α, and the index in `points` of each.
+        Returns the caller's rows that get any, their α, and the index in `points` of
+        each.
         """
         first, owners = self.row_starts[points], np.arange(len(points))
         if len(self.rows) == len(self.counts):

@@ -73,7 +73,8 @@ class TrainingData:
         if isinstance(kernel, str) and kernel == "precomputed":
             if n != d or scale:
                 raise ValueError(
-                    f"a precomputed kernel must be a square matrix of shape {(n, n)}, and "
+                    f"a precomputed kernel must be a square matrix of shape {(n, n)}, "
+                    "and "
                     f"cannot be scaled; X has shape {(n, d)} and scale is {scale}"
                 )
             matrix = np.asarray(dense(given), dtype=np.float64)
@@ -156,7 +157,8 @@ class TrainingData:
             gamma = 1 / spread if X.max() > X.min() else 1.0
         if not 0 < gamma < np.inf:
             raise ValueError(
-                "the variance of X overflows or underflows float64, so gamma='scale' has "
+                "the variance of X overflows or underflows float64, so gamma='scale' "
+                "has "
                 "no value. Scale the features to [-1, 1]."
             )
         return float(gamma)
@@ -169,7 +171,7 @@ class TrainingData:
 def class_positions(
     class_order: Any, classes: Labels, known: Labels
 ) -> tuple[int, ...]:
-    """`class_order` as positions in `classes`. It may also name other `known` classes."""
+    """`class_order` as positions in `classes`. Other `known` classes are skipped."""
     if class_order is None:
         return tuple(range(len(classes)))
     try:

@@ -31,7 +31,8 @@ def fit_pairs(
     """For each C, the nodes (0,1), (0,2), ... in that order.
 
     A task holds the pairs between two bands of classes: just one pair, unless the
-    classes are small. The tasks do not depend on the workers, so neither does the result.
+    classes are small. The tasks do not depend on the workers, so neither does the
+    result.
     """
     n = len(sample.classes)
     check_classes(n)

@@ -1,0 +1,92 @@
+"""`refdag fit`."""
+
+import argparse
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from refdag import bounds
+from refdag.cli.inputs import as_number, training_table
+from refdag.cli.summary import describe_model
+from refdag.estimators.pairwise import DAGSVM, CompressedDAGSVM
+from refdag.files import check_writable
+from refdag.selection import select
+from refdag.storage import save
+
+_WORTH_WORKERS = 5000  # rows; for fewer, starting the workers takes longer than the fit
+_MOST_FRACTIONS = 10  # distinct labels such as 0.5 that can still be meant as classes
+
+
+def run(options: argparse.Namespace) -> None:
+    check_output(options.output, options.data)
+    if options.folds is not None and not options.tune:
+        raise ValueError("--folds needs --tune")
+    table = training_table(options)
+    y = np.array(table.labels, dtype=object)
+    kernel = {
+        name: getattr(options, name)
+        for name in ("kernel", "gamma", "sigma", "degree", "coef0")
+        if getattr(options, name) is not None
+    }
+    large = len(y) * (10 if options.tune else 1) >= _WORTH_WORKERS
+    shared: dict[str, Any] = {
+        "class_weight": "balanced" if options.balanced else None,
+        "scale": options.scale,
+        "n_jobs": (-1 if large else 1) if options.jobs is None else options.jobs,
+        "verbose": sys.stderr.isatty(),
+    }
+    if options.C is not None:
+        shared["C"] = options.C
+    order = _natural_order(set(y))
+    model = (CompressedDAGSVM if options.compress else DAGSVM)(class_order=order)
+
+    start = time.perf_counter()
+    if options.tune:
+        selection = select(
+            table.X,
+            y,
+            kernels=[kernel],
+            folds=options.folds,
+            rules=["dagsvm"],
+            **shared,
+        )
+        print(selection, end="\n\n")
+        selection.fit(table.X, y, estimator=model)
+    else:
+        model.set_params(**kernel, **shared).fit(table.X, y)
+    seconds = time.perf_counter() - start
+    model._amended(feature_names=table.names, source=table.source)
+    save(model.set_params(n_jobs=None, verbose=False), options.output)
+
+    print(describe_model(model), bounds.compression_bound(model), sep="\n\n")
+    print(f"\nFitted in {seconds:.2f} s. Wrote {options.output}")
+
+
+def check_output(output: Path, *inputs: Path) -> None:
+    """Refuse, before any work, an output that cannot be written or is an input."""
+    check_writable(output)
+    if output.is_file() and any(
+        path.exists() and output.samefile(path) for path in inputs
+    ):
+        raise ValueError(f"{output} is also an input, and would be overwritten")
+
+
+def _natural_order(labels: set[str]) -> list[str] | None:
+    """Labels that are all numbers in numerical order, as text would put 10 before 2."""
+    numbers = {
+        label: n for label in sorted(labels) if (n := as_number(label)) is not None
+    }
+    if len(numbers) < len(labels):
+        return None
+    if len(labels) > _MOST_FRACTIONS and not all(
+        map(float.is_integer, numbers.values())
+    ):
+        raise ValueError(
+            f"the label column holds {len(labels)} different numbers with fractions: "
+            "it "
+            "looks continuous, not like classes. Name the right column with --label."
+        )
+    return sorted(numbers, key=numbers.__getitem__)

@@ -1,0 +1,95 @@
+"""`refdag predict`."""
+
+import argparse
+import csv
+import sys
+from collections.abc import Iterable, Iterator
+from typing import TextIO
+
+import numpy as np
+
+from refdag.arrays import Points, batches
+from refdag.cli.fit import check_output
+from refdag.cli.inputs import as_number, class_positions, table_for
+from refdag.estimators.pairwise import DAGSVM
+from refdag.files import replacing
+from refdag.model.prediction import classify
+from refdag.storage import load
+from refdag.text import printable
+
+
+def run(options: argparse.Namespace) -> None:
+    if options.output:
+        check_output(options.output, options.data, options.model)
+    model = load(options.model)
+    if options.explain and not isinstance(model, DAGSVM):
+        raise ValueError(
+            f"--explain needs a DAGSVM, and this is a {type(model).__name__}"
+        )
+    table = table_for(model, options.data, options)
+    chosen = classify(model.model_, model.rule_, model._rows(table.X), None)
+
+    cells = np.array(
+        [spreadsheet_text(str(label)) for label in model.classes_], dtype=object
+    )
+    columns: dict[str, Iterable[str]] = {"prediction": cells[chosen]}
+    if options.explain:
+        columns["path"] = _explanations(model, table.X)
+    if options.output:
+        with (
+            replacing(options.output) as draft,
+            draft.open("w", encoding="utf-8", newline="") as file,
+        ):
+            _write(
+                file, columns, "\t" if options.output.suffix.lower() == ".tsv" else ","
+            )
+    else:
+        _write(sys.stdout, columns, ",")
+
+    messages = sys.stdout if options.output else sys.stderr
+    if table.labels and any(table.labels):
+        given = np.array(table.labels, dtype=object) != ""
+        truth = class_positions(table.labels, model.classes_)
+        wrong, n = int(np.sum((truth != chosen) & given)), int(given.sum())
+        print(
+            f"Error: {wrong / n:.2%} ({wrong:,} of {n:,} labelled rows)", file=messages
+        )
+        if len(unknown := np.flatnonzero(given & (truth < 0))):
+            example = printable(table.labels[unknown[0]])
+            print(
+                f"{len(unknown):,} of those have a label that the model lacks, such as "
+                f"'{example}'",
+                file=messages,
+            )
+    if options.output:
+        print(f"Wrote {len(chosen):,} predictions to {options.output}")
+
+
+def spreadsheet_text(text: str) -> str:
+    """With an apostrophe in front, if a spreadsheet would run it as a formula."""
+    is_formula = len(text) > 1 and text[0] in "=+-@\t\r" and as_number(text) is None
+    return f"'{text}" if is_formula else text
+
+
+def _write(file: TextIO, columns: dict[str, Iterable[str]], separator: str) -> None:
+    writer = csv.writer(file, delimiter=separator, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows(zip(*columns.values(), strict=True))
+
+
+def _explanations(model: DAGSVM, X: Points) -> Iterator[str]:
+    """Each row's tests, as "winner beats loser (output)"."""
+    for part in batches(X.shape[0], len(model.classes_), 2**18):
+        path = model.decision_path(X[part])
+        winners = np.where(path.struck == path.first, path.last, path.first)
+        for row in zip(
+            winners.tolist(),
+            path.struck.tolist(),
+            np.abs(path.value).tolist(),
+            strict=True,
+        ):
+            steps = (
+                f"{won} beats {lost} ({by:.3g})"
+                for won, lost, by in zip(*row, strict=True)
+            )
+            yield spreadsheet_text(" > ".join(steps))

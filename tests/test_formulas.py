@@ -1,0 +1,140 @@
+"""The bounds' formulas, against arithmetic done another way."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binom
+
+from refdag.bounds import (
+    clopper_pearson,
+    compression_epsilon,
+    sample_size,
+    theorem_1,
+    theorem_2,
+)
+
+
+def test_theorem_1_by_hand():
+    # m = 2^8 makes log(4m) = 10, log(2m) = 9; D′ = 1 + 4 + 16; δ = 2^-3.
+    inside = 21 * (10 + math.log2(math.e)) * 10 + (1 + 3 * 9 + 3)
+    assert theorem_1([1, 0.5, 0.25], 256, 3, 0.125) == pytest.approx(
+        130 * 9 / 256 * inside
+    )
+
+
+def test_theorem_2_by_hand():
+    inside = 5 * (10 + math.log2(math.e)) * 10 + (1 + 2 * 9 + 3)
+    assert theorem_2([1, 0.5], 256, 2, 0.125) == pytest.approx(130 * 4 / 256 * inside)
+
+
+def test_a_small_ball_is_rescaled_to_radius_one():
+    assert theorem_1([0.01], 100, R=0.1) == pytest.approx(theorem_1([0.1], 100, R=1))
+
+
+@pytest.mark.parametrize(
+    ("formula", "arguments"),
+    [
+        (theorem_1, ([0.5], 100)),
+        (theorem_2, ([0.5, 2], 100)),
+        (sample_size, (0.1, [0.5])),
+        (compression_epsilon, (5, 100)),
+        (clopper_pearson, (5, 100)),
+    ],
+)
+def test_defaults_and_what_bits_mean(formula, arguments):
+    radius = {} if formula in (compression_epsilon, clopper_pearson) else {"R": 1}
+    assert formula(*arguments) == formula(*arguments, **radius, delta=0.05, bits=0)
+    assert formula(*arguments, bits=3) == pytest.approx(
+        formula(*arguments, delta=0.05 / 8), rel=1e-12
+    )
+    for delta in (0, 1, -1, math.nan):
+        with pytest.raises(ValueError, match="^delta must be"):
+            formula(*arguments, delta=delta)
+    with pytest.raises(ValueError, match="^bits must be"):
+        formula(*arguments, bits=-0.5)
+
+
+@given(st.floats(1e-4, 1e4), st.lists(st.floats(1e-3, 10), min_size=1, max_size=5))
+def test_sample_size_is_the_least_that_suffices(error, margins):
+    m = sample_size(error, margins, 2, 0.01)
+    assert theorem_2(margins, m, 2, 0.01) <= error
+    assert m == 1 or theorem_2(margins, m - 1, 2, 0.01) > error
+
+
+@pytest.mark.parametrize("m", [1, 2, 3, 1000])
+def test_sample_size_inverts_the_bound(m):
+    assert sample_size(theorem_1([1], m), [1]) == m
+
+
+@given(
+    st.integers(1, 60).flatmap(lambda m: st.tuples(st.integers(0, m - 1), st.just(m)))
+)
+def test_epsilon_solves_campi_and_garattis_equation(sizes):
+    k, m = sizes
+    epsilon = compression_epsilon(k, m, 0.1)
+    terms = (
+        Fraction(math.comb(i, k), math.comb(m, k)) / (1 - Fraction(epsilon)) ** (m - i)
+        for i in range(k, m)
+    )
+    assert 0.1 / m * sum(terms) == pytest.approx(1, rel=1e-9)
+    assert k / m <= epsilon < 1
+
+
+def test_epsilon_at_known_points():
+    assert compression_epsilon(1637, 16000) == pytest.approx(0.1107, abs=5e-5)
+    assert compression_epsilon(7, 7) == 1
+    assert 0.01 < compression_epsilon(1000, 100_000, bits=5000) < 0.1
+
+
+@pytest.mark.parametrize(
+    ("errors", "n"), [(0, 1), (0, 50), (3, 50), (49, 50), (90, 4000)]
+)
+def test_clopper_pearson_is_the_binomial_tail(errors, n):
+    assert binom.cdf(errors, n, clopper_pearson(errors, n, 0.02)) == pytest.approx(0.02)
+    assert clopper_pearson(n, n) == 1
+
+
+@pytest.mark.parametrize(
+    ("formula", "arguments", "cause"),
+    [
+        (theorem_1, ([1, 1], 9), "cannot have 2 margins"),
+        (theorem_1, ([1] * 4, 9), "cannot have 4 margins"),
+        (
+            theorem_2,
+            ([], 9),
+            "^margins must be a list of positive numbers, one for each node$",
+        ),
+        (theorem_2, ([[1]], 9), "positive numbers"),
+        (theorem_2, ([1, 0], 9), "positive numbers"),
+        (theorem_2, ([1, -1], 9), "positive numbers"),
+        (theorem_2, ([np.nan], 9), "positive numbers"),
+        (theorem_2, (["wide"], 9), "^margins must hold numbers"),
+        (theorem_2, ([1], 0), "^m must be"),
+        (theorem_2, ([1], 9, 0), "^R must be"),
+        (sample_size, (0, [1]), "^error must be"),
+        (
+            sample_size,
+            (1e-300, [1]),
+            "^no sample of a size that float64 holds reaches that error$",
+        ),
+        (compression_epsilon, (5, 4), "cannot be picked"),
+        (compression_epsilon, (-1, 4), "^k must be"),
+        (compression_epsilon, (0, 0), "^m must be"),
+        (clopper_pearson, (5, 4), "cannot be made"),
+        (clopper_pearson, (-1, 4), "^errors must be"),
+        (clopper_pearson, (0, 0), "^n must be"),
+    ],
+)
+def test_bad_arguments(formula, arguments, cause):
+    with pytest.raises(ValueError, match=cause):
+        formula(*arguments)
+
+
+@pytest.mark.parametrize("classes", range(2, 8))
+def test_any_triangular_number_of_margins_is_a_ddag(classes):
+    margins = [np.inf] + [0.5] * (classes * (classes - 1) // 2 - 1)
+    assert theorem_1(margins, 50) == theorem_2(margins, 50)

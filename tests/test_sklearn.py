@@ -1,0 +1,80 @@
+"""scikit-learn's contract."""
+
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import (
+    check_dataframe_column_names_consistency,
+    parametrize_with_checks,
+)
+
+from refdag import DAGSVM, CompressedDAGSVM, MaxWinsSVM, OneVsRestSVM
+
+pytestmark = pytest.mark.filterwarnings("ignore:Estimator .* does not inherit")
+
+KINDS = [DAGSVM, MaxWinsSVM, OneVsRestSVM, CompressedDAGSVM]
+
+
+@parametrize_with_checks(
+    [*(kind() for kind in KINDS), DAGSVM(kernel="linear", scale=True)]
+)
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_column_names(kind):
+    check_dataframe_column_names_consistency(kind.__name__, kind())
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_in_a_pipeline_in_a_search(iris, kind):
+    frame = pd.DataFrame(iris[0], columns=list("abcd"))
+    pipeline = make_pipeline(StandardScaler().set_output(transform="pandas"), kind())
+    search = GridSearchCV(pipeline, {f"{kind.__name__.lower()}__C": [0.01, 10]}, cv=3)
+    restored = pickle.loads(pickle.dumps(search.fit(frame, iris[1])))
+    assert restored.best_score_ > 0.9
+    assert np.array_equal(restored.predict(frame), search.predict(frame))
+
+
+@pytest.mark.parametrize("kind", KINDS[:3])
+def test_precomputed_kernels_are_split_both_ways(iris, kind):
+    X, y = iris
+    expected = cross_val_score(kind(kernel="linear"), X, y)
+    assert np.array_equal(
+        cross_val_score(kind(kernel="precomputed"), X @ X.T, y), expected
+    )
+    search = GridSearchCV(kind(kernel="precomputed"), {"C": [1]}).fit(X @ X.T, y)
+    assert search.best_score_ == pytest.approx(expected.mean())
+
+
+@pytest.mark.parametrize("start", [0, 50])
+@pytest.mark.parametrize("kernel", ["linear", "precomputed"])
+def test_calibration(iris, start, kernel):
+    X, y = iris[0][start:], iris[1][start:]
+    X = X @ X.T if kernel == "precomputed" else X
+    ensemble = kernel != "precomputed"  # an ensemble would cut K by rows alone
+    calibrated = CalibratedClassifierCV(
+        DAGSVM(kernel=kernel), cv=3, ensemble=ensemble
+    ).fit(X, y)
+    assert calibrated.predict_proba(X).sum(axis=1) == pytest.approx(1)
+    assert calibrated.score(X, y) > 0.9
+
+
+def test_refdag_does_not_load_scikit_learn_or_other_heavy_packages():
+    program = (
+        "import sys, refdag\n"
+        "assert not {'cvxopt', 'matplotlib', 'joblib', 'hypothesis'} & "
+        "set(sys.modules)\n"
+        "refdag.bounds.report(refdag.DAGSVM().fit([[0], [1]], [0, 1]))\n"
+        "assert not {'sklearn', 'pandas'} & set(sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
