@@ -2,42 +2,35 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
-
-class _SharedLimit:
-    """The setting is the whole process's, so the last user to leave restores it."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._blas: ThreadpoolController | None = None
-        self._limit = ExitStack()
-        self._users = 0
-        self._threads = 1
-
-    @contextmanager
-    def __call__(self) -> Iterator[int]:
-        """Limit BLAS to one thread. Yields the number that it was allowed before."""
-        with self._lock:
-            if self._blas is None:
-                self._blas = ThreadpoolController().select(user_api="blas")
-            if self._users == 0:
-                allowed = [lib.num_threads for lib in self._blas.lib_controllers]
-                self._threads = max(allowed, default=1)
-                self._limit.enter_context(self._blas.limit(limits=1))
-            self._users += 1
-        try:
-            yield self._threads
-        finally:
-            with self._lock:
-                self._users -= 1
-                if self._users == 0:
-                    self._limit.close()
+_owner = threading.Lock()
 
 
-single_threaded_blas = _SharedLimit()
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[int]:
+    """Limit BLAS to one thread. Yields the number that it was allowed before.
+
+    The setting is the whole process's. If two callers each saved and restored it, the
+    later would restore the earlier's limit for good, so only the first one does.
+    """
+    if not _owner.acquire(blocking=False):
+        yield 1
+        return
+    try:
+        allowed = max((lib.num_threads for lib in _blas().lib_controllers), default=1)
+        with _blas().limit(limits=1):
+            yield allowed
+    finally:
+        _owner.release()
 
 
 def thread_count(n_jobs: int | None, default: int) -> int:

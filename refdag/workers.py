@@ -1,7 +1,9 @@
 """Running independent tasks on joblib, with a progress bar."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -40,8 +42,10 @@ class Workers:
         """`function(*task)` for each task, in order."""
         if len(tasks) == 1:
             return [function(*tasks[0])]
-        from joblib import Parallel, delayed
+        from joblib.parallel import Parallel, delayed, get_active_backend
 
+        if client := getattr(get_active_backend()[0], "client", None):
+            tasks = _placed(client, tasks)
         results = []
         with self.progress(what, len(tasks)) as progress:
             parallel = Parallel(self.n_jobs, return_as="generator")
@@ -49,3 +53,23 @@ class Workers:
                 results.append(result)
                 progress.update()
         return results
+
+
+def _placed(client: Any, tasks: Sequence[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+    """The tasks, with each distinct argument put on a Dask cluster once.
+
+    joblib would scatter them, and scattered data dies with its worker. The result of
+    a task, by contrast, the scheduler can make again.
+    """
+    arguments = {id(argument): argument for task in tasks for argument in task}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        futures = {
+            key: client.submit(partial(_same, argument), pure=False)
+            for key, argument in arguments.items()
+        }
+    return [tuple(futures[id(argument)] for argument in task) for task in tasks]
+
+
+def _same(argument: Result) -> Result:
+    return argument

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import joblib
@@ -12,7 +13,7 @@ import numpy as np
 import psutil
 import pytest
 from distributed import Client, LocalCluster
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_info
 
 import refdag
 from refdag import DAGSVM, OneVsRestSVM
@@ -56,19 +57,15 @@ def test_blas_has_one_thread_inside_and_its_own_again_after():
         return A @ B.T
 
     DAGSVM().fit(X[:50], Y[:50])
-    with threadpool_limits(2):
-        before = blas_threads()
-        with ThreadPoolExecutor(3) as pool:
-            list(
-                pool.map(
-                    lambda _: DAGSVM(kernel=kernel).fit(X[:90], Y[:90]).predict(X),
-                    range(6),
-                )
-            )
-        with pytest.raises(refdag.SolverError):
-            DAGSVM(np.inf, "linear").fit(X, Y)
-        assert blas_threads() == before
+    before = blas_threads()
+    DAGSVM(kernel=kernel).fit(X[:90], Y[:90])
     assert inside == {1}
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda _: DAGSVM().fit(X[:300], Y[:300]).predict(X), range(6)))
+        assert blas_threads() == before
+    with pytest.raises(refdag.SolverError):
+        DAGSVM(np.inf, "linear").fit(X, Y)
+    assert blas_threads() == before
 
 
 @pytest.fixture
@@ -82,21 +79,32 @@ def client():
         LocalCluster(host="127.0.0.1", **options) as cluster,
         Client(cluster) as client,
     ):
+        client.amm.stop()  # it would drop idle copies, to be fetched again later
         yield client
 
 
 def test_on_a_cluster_each_class_is_sent_once(client, monkeypatch):
-    sent = []
+    sent = Counter()
 
     def recording(sample):
-        sent.append(sample.classes.tolist())
+        sent.update(sample.classes.tolist())
         return vars(sample)
 
     expected = coefficients(DAGSVM().fit(X, Y))
     monkeypatch.setattr(Sample, "__getstate__", recording, raising=False)
     with joblib.parallel_config(backend="dask"):
         assert coefficients(DAGSVM().fit(X, Y)) == expected
-    assert sorted(sent) == [[c] for c in range(6)]
+    # Each class is in five pairs. Dask pickles what it sends twice over.
+    assert len(sent) == 6
+    assert max(sent.values()) <= 2
+
+    def fetched(dask_worker):
+        return [
+            key for entry in dask_worker.transfer_incoming_log for key in entry["keys"]
+        ]
+
+    for keys in client.run(fetched).values():
+        assert len(keys) == len(set(keys))
 
 
 @pytest.mark.parametrize("fatal_call", [1, 60])

@@ -162,3 +162,15 @@ def test_memory_does_not_grow_with_rows_times_vectors():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < len(Z) * len(model.support_) * 8 / 20
+
+
+def test_ties_that_only_rounding_would_break():
+    Z = blobs(rows=20)[0]
+    xor = np.array([[0, 0], [1, 1], [0, 1], [1, 0]]) * 0.3
+    assert set(DAGSVM(kernel="linear").fit(xor, [0, 0, 1, 1]).predict(Z)) == {0}
+    # Three classes about one centre: no line helps any, so every machine gives -1.
+    star = np.array([[1, 0], [0.5, 0.9], [-0.5, 0.9]]) * 0.7
+    model = OneVsRestSVM(kernel="linear").fit(np.vstack([star, -star]), [0, 1, 2] * 2)
+    assert (
+        set(model.predict(Z)) == set(model.decision_function(Z).argmax(axis=1)) == {0}
+    )

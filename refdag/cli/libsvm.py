@@ -36,10 +36,10 @@ def read_libsvm(path: Path, model: Model | None = None) -> Table:
                 continue
             labels.append("" if ":" in fields[0] else fields.pop(0))
             if model is None and not labels[-1]:
-                raise ValueError(f"line {number}: the label is missing")
+                raise ValueError(f"row {number}: the label is missing")
             row = dict(_entry(field, number) for field in fields)
             if len(row) < len(fields):
-                raise ValueError(f"line {number}: an index occurs twice")
+                raise ValueError(f"row {number}: an index occurs twice")
             columns.extend(row)
             values.extend(row.values())
             starts.append(len(values))
@@ -64,9 +64,9 @@ def _entry(field: str, line: int) -> tuple[int, float]:
     except ValueError:
         value = math.nan
     if not index.isdecimal() or not math.isfinite(value):
-        raise ValueError(f"line {line}, column {index}: {field!r} is not index:number")
+        raise ValueError(f"row {line}, column {index}: {field!r} is not index:number")
     if int(index) > MAX_INDEX:
         raise ValueError(
-            f"line {line}: index {index} is past the limit of {MAX_INDEX:,}"
+            f"row {line}: index {index} is past the limit of {MAX_INDEX:,}"
         )
     return int(index), value

@@ -43,6 +43,8 @@ class _Layout:
     header: list[str] | None
     features: list[int]
     label: int | None
+    void: Sequence[int] = ()
+    """Columns that were passed over for being empty, and so must stay empty."""
 
     def describe(self, column: int) -> str:
         named = f" ({self.header[column]!r})" if self.header else ""
@@ -69,7 +71,7 @@ def read_training(path: Path, label: str | None, header: bool | None) -> Table:
             )
         if names:
             _check_names(names, features)
-        layout = _Layout(names, features, column)
+        layout = _Layout(names, features, column, _void_columns(top))
         X, labels = _read(
             chain(top[bool(header) :], rest), layout, len(first), labelled=True
         )
@@ -154,9 +156,10 @@ def _rows_of(path: Path) -> Iterator[tuple[list[_Row], Iterator[_Row]]]:
             (reader.line_num, cells) for cells in reader if any(map(str.strip, cells))
         )
         top = list(islice(rows, _LOOKAHEAD))
-        if _filled(top[0]) == 1 and max(map(_filled, top)) > 2:
+        if len(top) > 1 and _filled(top[0]) < min(3, min(map(_filled, top[1:])) - 1):
             raise ValueError(
-                f"line {top[0][0]} has only one cell. If it is a title above the "
+                f"row {top[0][0]} has fewer cells than the rest. If it is a title "
+                "above the "
                 "header, remove it."
             )
         yield top, rows
@@ -178,11 +181,24 @@ def _is_void(top: list[_Row], column: int) -> bool:
     return not any(cells[column].strip() for _, cells in top if column < len(cells))
 
 
+def _void_columns(top: list[_Row]) -> list[int]:
+    return [k for k in range(len(top[0][1])) if _is_void(top, k)]
+
+
 def _is_number(cell: str) -> bool:
     try:
         return math.isfinite(float(cell))
     except ValueError:
         return False
+
+
+def _is_name(cell: str) -> bool:
+    text = cell.strip()
+    return bool(text) and not _is_number(text) and not _DECIMAL_COMMA.fullmatch(text)
+
+
+def _are_names(cells: Sequence[str]) -> bool:
+    return 2 * sum(map(_is_name, cells)) > len(cells)
 
 
 def _folded(name: str) -> str:
@@ -211,8 +227,7 @@ def _label_column(top: list[_Row], label: str | None, header: bool | None) -> in
     filled = [k for k in range(len(first)) if not _is_void(top, k)]
     if label is None:
         return filled[-1]
-    text = [k for k in filled if not _is_number(first[k])]
-    has_names = len(text) > 1 if header is None else header
+    has_names = _are_names([first[k] for k in filled]) if header is None else header
     if label.isdecimal() and not (has_names and _matches(first, label)):
         if not 1 <= int(label) <= len(first):
             raise ValueError(
@@ -222,6 +237,11 @@ def _label_column(top: list[_Row], label: str | None, header: bool | None) -> in
     if has_names or (header is None and _matches(first, label)):
         return _only_column(first, label)
     # No header. The labels are the one column of text, if there is such a column.
+    text = [
+        k
+        for k in filled
+        if any(_is_name(cells[k]) for _, cells in top[1:] if k < len(cells))
+    ]
     if len(text) != 1:
         raise ValueError(
             f"it has no header, so no column is named {label!r}. Give --label the "
@@ -236,22 +256,17 @@ def _starts_with_header(top: list[_Row], column: int | None, label: str | None) 
     features = [
         cell for k, cell in enumerate(first) if k != column and not _is_void(top, k)
     ]
-    names = [
-        cell
-        for cell in features
-        if cell.strip() and not _is_number(cell) and not _DECIMAL_COMMA.fullmatch(cell)
-    ]
     below = [
         cells[column].strip()
         for _, cells in top[1:]
         if column is not None and column < len(cells)
     ]
     own = "" if column is None else first[column].strip()
-    if own and own in below and len(names) < len(features):
+    if own in below and not all(map(_is_name, features)):
         return False
     if own and label and not label.isdecimal() and _folded(own) == _folded(label):
         return True
-    if 2 * len(names) > len(features):
+    if _are_names(features):
         return True
     counting = len(features) > 2 and [cell.strip() for cell in features] in (
         [str(k + start) for k in range(len(features))] for start in (0, 1)
@@ -260,7 +275,7 @@ def _starts_with_header(top: list[_Row], column: int | None, label: str | None) 
         counting or (own and not _is_number(own) and len(set(below)) < len(below))
     ):
         raise ValueError(
-            f"line {line} could be a header or a row of data. Say which, with --header "
+            f"row {line} could be a header or a row of data. Say which, with --header "
             "or --no-header."
         )
     return False
@@ -295,11 +310,17 @@ def _read(
                 len(cells) < needed or any(map(str.strip, cells[width:]))
             ):
                 raise ValueError(
-                    f"line {line} has {len(cells)} cells, but the first row has "
+                    f"row {line} has {len(cells)} cells, but the first row has "
                     f"{width}. "
                     "Is there a title above the header, a decimal comma or an "
                     "unquoted separator?"
                 )
+            for k in layout.void:
+                if k < len(cells) and cells[k].strip():
+                    raise ValueError(
+                        f"row {line}, {layout.describe(k)} has a value that the first "
+                        "rows are missing"
+                    )
         try:
             cells_in_order = chain.from_iterable(pick(cells) for _, cells in chunk)
             part = np.fromiter(map(float, cells_in_order), np.float64).reshape(
@@ -314,7 +335,7 @@ def _read(
             new = [cells[layout.label].strip() for _, cells in chunk]
             if labelled and "" in new:
                 raise ValueError(
-                    f"line {chunk[new.index('')][0]}, {layout.describe(layout.label)}: "
+                    f"row {chunk[new.index('')][0]}, {layout.describe(layout.label)}: "
                     "the label is missing"
                 )
             labels += new
@@ -333,6 +354,4 @@ def _first_fault(chunk: list[_Row], layout: _Layout) -> ValueError:
     fault = f"{cell!r} is not a finite number" if cell else "the value is missing"
     if _DECIMAL_COMMA.fullmatch(cell):
         fault += ". Use a decimal point: no decimal comma, no thousands separator"
-    return ValueError(
-        f"line {line} (row {line} in a spreadsheet), {layout.describe(column)}: {fault}"
-    )
+    return ValueError(f"row {line}, {layout.describe(column)}: {fault}")

@@ -132,11 +132,11 @@ class Model:
     def ties(self) -> Floats:
         """The size below which each node's output is a rounded zero.
 
-        ‖w‖²/Σα, the mean y·f(x) of its support vectors, is the outputs' scale.
+        The outputs' scale is 1, unless the multipliers are too small to reach it.
         """
-        norms = np.array([node.squared_norm for node in self.nodes])
         alpha = np.abs(self.coefficients.data)
-        scale = norms / np.add.reduceat(alpha, self.coefficients.indptr[:-1])
+        total = np.add.reduceat(alpha, self.coefficients.indptr[:-1])
+        scale = total * self.record.radius**2
         return np.asarray(ROUNDING * np.minimum(1, scale))
 
     @cached_property

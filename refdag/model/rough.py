@@ -11,6 +11,7 @@ import numpy as np
 from refdag.arrays import Bools, Floats, Ints, Points, batches
 from refdag.ddag import Walk, walk
 from refdag.model.halves import Halves
+from refdag.model.rules import SAME_OUTPUT
 
 _TABLE_ENTRIES = 2**22
 
@@ -25,7 +26,7 @@ def largest(halves: Halves, points: Points) -> tuple[Ints, Bools]:
         total += sums
     outputs = 2 * own - total + halves.bias[0]
     error = relative[:, None] * np.abs(total) + absolute[:, None] * halves.reach[0]
-    error += halves.floor[0]
+    error += halves.floor[0] + SAME_OUTPUT * np.abs(outputs)
     chosen, each = outputs.argmax(axis=1), np.arange(len(left))
     at_least = (outputs - error)[each, chosen]
     at_most = outputs + error

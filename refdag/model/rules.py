@@ -12,6 +12,10 @@ from refdag.ddag import Walk, strike_out, walk
 from refdag.model.model import Model
 from refdag.voting import and_gate, max_wins
 
+SAME_OUTPUT = 1e-11
+"""Two 1-v-r outputs this close, relatively, are tied. It happens wherever several
+machines have w = 0, and so give -1 but for rounding."""
+
 _LIFT = 1e-6  # how far a chosen class's score is put above a rival's; survives float32
 
 
@@ -72,7 +76,8 @@ class Largest:
     """1-v-r: the class whose machine has the largest output."""
 
     def choose(self, model: Model, outputs: Floats) -> Ints:  # noqa: ARG002
-        return np.asarray(outputs.argmax(axis=1))
+        best = outputs.max(axis=1, keepdims=True)
+        return np.asarray((outputs >= best - SAME_OUTPUT * np.abs(best)).argmax(axis=1))
 
 
 Rule = Dag | MaxWins | AndGate | Largest
@@ -84,13 +89,13 @@ def scores(model: Model, rule: Rule, outputs: Floats) -> Floats:
     For pairs it is the class's least output over its own nodes, which is positive only
     for a class that wins them all. Where none does, the rule's choice is lifted.
     """
-    if not model.pairwise:
-        return outputs
-    a, b = np.ogrid[: len(model.classes), : len(model.classes)]
-    table = np.where(a == b, np.inf, outputs[:, model.node_of] * np.sign(b - a))
-    least = np.asarray(table.min(axis=2))
+    table = outputs.copy()
+    if model.pairwise:
+        a, b = np.ogrid[: len(model.classes), : len(model.classes)]
+        signed = outputs[:, model.node_of] * np.sign(b - a)
+        table = np.where(a == b, np.inf, signed).min(axis=2)
     chosen = rule.choose(model, outputs)
-    behind = np.flatnonzero(least.argmax(axis=1) != chosen)
-    best = least[behind].max(axis=1)
-    least[behind, chosen[behind]] = best + _LIFT * (1 + np.abs(best))
-    return least
+    behind = np.flatnonzero(table.argmax(axis=1) != chosen)
+    best = table[behind].max(axis=1)
+    table[behind, chosen[behind]] = best + _LIFT * (1 + np.abs(best))
+    return table

@@ -45,7 +45,7 @@ def screen(
 
 
 def _sorted(box: Box, beta: Floats, residual: Floats) -> Guess:
-    """Sort the rows by how sure their state is, given the KKT violation that is left."""
+    """Sort the rows by how sure their state is, given the violation that is left."""
     at_least, at_most = box.demands(beta, residual)
     violation = max(float(at_least.max() - at_most.min()), 0.0)
     free = box.is_free(beta)

@@ -21,7 +21,7 @@ def assemble(
     gamma_from_data: bool = False,
     measure: bool = True,
 ) -> Model:
-    """The model. `measure=False` skips the radius, which only the bounds need."""
+    """The model. `measure=False` takes any enclosing ball, not the least."""
     sample = data.sample
     used = np.concatenate([node.support for node in fitted.nodes])
     support = np.flatnonzero(np.bincount(used))
@@ -32,9 +32,14 @@ def assemble(
         # The rows that fix the scaling belong to the compression set too.
         ends = np.append(sample.points.argmin(axis=0), sample.points.argmax(axis=0))
         picked = np.union1d(picked, sample.rows[sample.row_starts[ends]])
-    radius = 1.0 if isinstance(kernel, Gaussian) else math.nan
-    if measure and pairwise and not isinstance(kernel, Gaussian):
-        radius = enclosing_radius(CachedGram(gram_of(kernel, sample.points)))
+    radius = 1.0
+    if not isinstance(kernel, Gaussian):
+        gram = CachedGram(gram_of(kernel, sample.points))
+        radius = (
+            enclosing_radius(gram)
+            if measure and pairwise
+            else math.sqrt(gram.diagonal.max())
+        )
     record = Record(
         rows=len(sample.rows),
         repeated=int(sample.counts[sample.counts > 1].sum()),

@@ -47,7 +47,7 @@ class Sample:
         )
 
     def __sizeof__(self) -> int:
-        """Dask sends an argument to a worker only once if it knows it to be large."""
+        """What Dask goes by, to run a task where its rows already are."""
         return 8 * (self.points.size + 3 * len(self.rows))
 
     @cached_property
