@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import sys
 
 from refdag.experiments import datasets, table_one, write_up
 from refdag.files import replacing
@@ -13,16 +12,11 @@ def run(options: argparse.Namespace) -> None:
     if options.out:
         options.out.mkdir(parents=True, exist_ok=True)
     # All the files are found and checked first, so that trouble shows at once.
-    names, skipped = [], {}
-    for name in dict.fromkeys(options.dataset or datasets.NAMES):
-        try:
-            datasets.locate(name, options.offline)
-            names.append(name)
-        except datasets.UnavailableError as error:
-            if options.dataset:
-                raise
-            skipped[name] = str(error)
-            print(f"Skipping: {error}", file=sys.stderr)
+    asked = list(dict.fromkeys(options.dataset or ()))
+    for name in asked:
+        datasets.locate(name, options.offline)
+    names = asked or datasets.available(options.offline)
+    skipped = [name for name in asked or datasets.NAMES if name not in names]
 
     results = [
         table_one.run(
@@ -30,7 +24,7 @@ def run(options: argparse.Namespace) -> None:
         )
         for name in names
     ]
-    text = write_up.markdown(results, list(skipped))
+    text = write_up.markdown(results, skipped)
     print(text)
     if options.out:
         data = write_up.as_data(results) | {"skipped": skipped}

@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import psutil
+from joblib.externals.loky import get_reusable_executor
 
 import refdag
 from refdag.arrays import Floats, Labels
@@ -76,12 +77,8 @@ def main() -> None:
 
 
 def _paper_cases(offline: bool) -> Iterator[Case]:
-    for name in datasets.NAMES:
-        try:
-            data = datasets.load(name, offline)
-        except datasets.UnavailableError as error:
-            print(f"Skipping: {error}", file=sys.stderr)
-            continue
+    for name in datasets.available(offline):
+        data = datasets.load(name)
         rows = data.X, data.y, data.X_test[:_MOST_TEST_ROWS].copy()
         for method, suffix in (("dagsvm", "paper"), ("1-v-r", "1-v-r")):
             sigma, C = PAPER[name, method][:2]
@@ -144,8 +141,7 @@ def _measure(library: str, case: Case) -> dict[str, float]:
         )
     else:
         figures["kkt"] = refdag.audit_svc(model, X, y).kkt_violation
-    for child in psutil.Process().children():  # idle workers would outlive the case
-        child.kill()
+    get_reusable_executor(reuse=True).shutdown()  # idle workers would hold up the exit
     return figures
 
 

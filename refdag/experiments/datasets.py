@@ -109,6 +109,18 @@ def _images(path: Path, smooth: bool) -> tuple[Floats, Labels]:
     return images.reshape(-1, 256), cells[:, 0].astype(int)
 
 
+def available(offline: bool) -> list[str]:
+    """The sets that can be had. The others are reported, with where to get them."""
+    names = []
+    for name in NAMES:
+        try:
+            locate(name, offline)
+            names.append(name)
+        except UnavailableError as error:
+            print(f"Skipping: {error}", file=sys.stderr)
+    return names
+
+
 def locate(name: str, offline: bool) -> list[Path]:
     """A set's verified files: from the package, $REFDAG_DATA, the cache or the web."""
     store = Path(os.environ.get("REFDAG_CACHE") or pooch.os_cache("refdag"))

@@ -13,7 +13,7 @@ _SMALL = 48  # rows that CVXOPT takes at hardly more than its fixed cost
 _CLEAR = 12.0  # free rows are clear this many KKT violations' worth from their bounds
 
 # Long enough for most problems; as dear as CVXOPT on the free rows; a mere touch-up.
-_TRIAL: Budget = lambda support, _: 2000 + 4 * support  # noqa: E731
+_TRIAL: Budget = lambda support, _: 1500 + 4 * support  # noqa: E731
 _THOROUGH: Budget = lambda support, free: 500 + 4 * support + free**2 / 25  # noqa: E731
 _BRIEF: Budget = lambda *_: 400  # noqa: E731
 

@@ -1,0 +1,151 @@
+"""Do the bounds below 1 fail no more often than δ? A seeded study on known errors.
+
+    python bounds/study.py [--trials 1000]
+
+Each distribution is a finite list of labelled points, drawn from uniformly. A model's
+true error is therefore exactly its error on the whole list.
+"""
+
+import argparse
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+from joblib import Parallel, delayed
+from matplotlib.figure import Figure
+from scipy.stats import binom
+from tqdm import tqdm
+
+import refdag
+from refdag import bounds
+from refdag.arrays import Floats, Ints
+from refdag.text import table
+
+DELTA = 0.05
+POPULATION = 20_000
+CONTROL = "control: training rows as holdout"
+
+# Name: the classes, their spread, the share of labels redrawn, and the training rows.
+DISTRIBUTIONS = {
+    "separated": (3, 0.35, 0.0, 300),
+    "overlapping": (4, 0.6, 0.0, 200),
+    "noisy labels": (3, 0.4, 0.1, 100),
+}
+
+
+def population(name: str) -> tuple[Floats, Ints]:
+    """Gaussian classes around the unit circle, with three more features of noise."""
+    classes, spread, noise, _ = DISTRIBUTIONS[name]
+    random = np.random.default_rng(list(DISTRIBUTIONS).index(name))
+    y = random.integers(classes, size=POPULATION)
+    X = spread * random.normal(size=(POPULATION, 5))
+    X[:, 0] += np.cos(2 * np.pi * y / classes)
+    X[:, 1] += np.sin(2 * np.pi * y / classes)
+    redrawn = random.integers(classes, size=POPULATION)
+    return X, np.where(random.random(POPULATION) < noise, redrawn, y)
+
+
+def trial(name: str, seed: int) -> dict[str, tuple[float, float]]:
+    """Each bound on one fresh sample, with the true error that it speaks of."""
+    X, y = population(name)
+    train, held = np.random.default_rng([1, seed]).integers(
+        POPULATION, size=(2, DISTRIBUTIONS[name][3])
+    )
+    sample = X[train], y[train]
+    models = {
+        "DAGSVM, defaults": refdag.DAGSVM(),
+        "DAGSVM, fixed gamma": refdag.DAGSVM(C=100, gamma=1),
+        "DAGSVM, scaled and balanced": refdag.DAGSVM(
+            scale=True, class_weight="balanced"
+        ),
+        "Compressed, defaults": refdag.CompressedDAGSVM(),
+        "Compressed, fixed gamma": refdag.CompressedDAGSVM(C=100, gamma=0.5),
+    }
+    errors = {key: 1 - model.fit(*sample).score(X, y) for key, model in models.items()}
+    results = {
+        f"compression: {key}": (
+            bounds.compression_bound(model, DELTA).value,
+            errors[key],
+        )
+        for key, model in models.items()
+    }
+    key = "DAGSVM, defaults"
+    holdout = bounds.holdout_bound(models[key], X[held], y[held], DELTA)
+    results[f"holdout: {key}"] = holdout.value, errors[key]
+    key = "DAGSVM, fixed gamma"
+    results[CONTROL] = (
+        bounds.holdout_bound(models[key], *sample, DELTA).value,
+        errors[key],
+    )
+    return results
+
+
+def study(name: str, trials: int, n_jobs: int = -1) -> dict[str, Floats]:
+    """For each bound, (value, true error) in each trial: shape (trials, 2)."""
+    tasks = (delayed(trial)(name, seed) for seed in range(trials))
+    outcomes = defaultdict(list)
+    for results in tqdm(Parallel(n_jobs, return_as="generator")(tasks), name, trials):
+        for bound, outcome in results.items():
+            outcomes[bound].append(outcome)
+    return {bound: np.array(pairs) for bound, pairs in outcomes.items()}
+
+
+def failures(outcomes: Floats) -> int:
+    return int(np.sum(outcomes[:, 1] > outcomes[:, 0]))
+
+
+def passes(outcomes: Floats) -> bool:
+    """Whether so many failures are what a rate of δ could give, at the 0.1 % level."""
+    return bool(binom.sf(failures(outcomes) - 1, len(outcomes), DELTA) > 1e-3)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=1000)
+    trials = parser.parse_args().trials
+    studies = {name: study(name, trials) for name in DISTRIBUTIONS}
+
+    rows = [
+        (
+            name,
+            bound,
+            "passes" if passes(o) else "FAILS",
+            failures(o),
+            *(f"{v:.3f}" for v in o.mean(axis=0)),
+        )
+        for name, outcomes in studies.items()
+        for bound, o in outcomes.items()
+    ]
+    header = (
+        "Distribution",
+        "Bound",
+        "Verdict",
+        f"Failures in {trials}",
+        "Mean bound",
+        "Mean true error",
+    )
+    text = f"# The bounds against known errors\n\nWritten by `python bounds/study.py`.\n\n{table(header, rows, 3)}\n"
+    print(text)
+    Path(__file__).with_name("study.md").write_text(text, encoding="utf-8")
+
+    figure = Figure(figsize=(11, 4.6), layout="constrained")
+    for ax, (name, outcomes) in zip(
+        figure.subplots(1, len(studies)), studies.items(), strict=True
+    ):
+        for bound, o in outcomes.items():
+            ax.plot(o[:, 1], o[:, 0], ".", ms=2, label=bound)
+        ax.axline((0, 0), slope=1, color="black", lw=1)
+        ax.set(title=name, xlabel="true error", ylabel="bound", xlim=0, ylim=(0, 1))
+    figure.suptitle("One dot for each trial. A dot below the line is a failure.")
+    figure.legend(
+        *ax.get_legend_handles_labels(),
+        loc="outside lower center",
+        ncols=3,
+        markerscale=6,
+        frameon=False,
+    )
+    figure.savefig(Path(__file__).with_name("study.png"), dpi=100)
+
+
+if __name__ == "__main__":
+    main()
