@@ -22,7 +22,7 @@ from refdag.arrays import Floats, Ints
 from refdag.text import table
 
 DELTA = 0.05
-POPULATION = 20_000
+POPULATION = 5000
 CONTROL = "control: training rows as holdout"
 
 # Name: the classes, their spread, the share of labels redrawn, and the training rows.
@@ -124,7 +124,8 @@ def main() -> None:
         "Mean bound",
         "Mean true error",
     )
-    text = f"# The bounds against known errors\n\nWritten by `python bounds/study.py`.\n\n{table(header, rows, 3)}\n"
+    title = "# The bounds against known errors\n\nWritten by `python bounds/study.py`."
+    text = f"{title}\n\n{table(header, rows, 3)}\n"
     print(text)
     Path(__file__).with_name("study.md").write_text(text, encoding="utf-8")
 

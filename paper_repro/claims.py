@@ -190,33 +190,35 @@ def side_by_side(names: Sequence[str]) -> str:
     columns = []
     for name in names:
         data, model = data_of(name), model_of(name)
-        small = refdag.CompressedDAGSVM(C=model.C, sigma=model.sigma)
-        seconds = best_time(partial(small.fit, data.X, data.y), most=1)
         tenth = np.random.default_rng(0).permutation(len(data.y)) % 10 == 0
         rest = paper_dagsvm(name).fit(data.X[~tenth], data.y[~tenth])
         margin = bounds.ddag_bound(model)
-        columns.append(
-            {
-                "DAGSVM: test error": 1 - model.score(data.X_test, data.y_test),
-                margin.method: margin.value,
-                "Rows that would bring it to 1": margin.sample_size(1),
-                "Compression bound": bounds.compression_bound(model).value,
-                "Holdout bound, on the test rows": bounds.holdout_bound(
-                    model, data.X_test, data.y_test
-                ).value,
+        column = {
+            "DAGSVM: test error": 1 - model.score(data.X_test, data.y_test),
+            "Theorem 1, soft if need be": margin.value,
+            "Rows that would bring it to 1": margin.sample_size(1),
+            "Compression bound": bounds.compression_bound(model).value,
+            "Holdout bound, on the test rows": bounds.holdout_bound(
+                model, data.X_test, data.y_test
+            ).value,
+            "DAGSVM on 90 % of the rows: test error": 1
+            - rest.score(data.X_test, data.y_test),
+            "Its holdout bound, on the other 10 %": bounds.holdout_bound(
+                rest, data.X[tenth], data.y[tenth]
+            ).value,
+        }
+        if name != "covertype":  # its classes overlap, so picking takes too many rounds
+            small = refdag.CompressedDAGSVM(C=model.C, sigma=model.sigma)
+            seconds = best_time(partial(small.fit, data.X, data.y), most=1)
+            column |= {
                 "CompressedDAGSVM: test error": 1
                 - small.score(data.X_test, data.y_test),
                 "Its compression bound": bounds.compression_bound(small).value,
                 "Its rows": len(small.picked_),
                 "Its seconds to fit": seconds,
-                "DAGSVM on 90 % of the rows: test error": 1
-                - rest.score(data.X_test, data.y_test),
-                "Its holdout bound, on the other 10 %": bounds.holdout_bound(
-                    rest, data.X[tenth], data.y[tenth]
-                ).value,
             }
-        )
-    rows = [(key, *(figure(column[key]) for column in columns)) for key in columns[0]]
+        columns.append({key: figure(value) for key, value in column.items()})
+    rows = [(key, *(c.get(key, "not run") for c in columns)) for key in columns[0]]
     return table(("", *(TITLES[name] for name in names)), rows)
 
 
@@ -241,7 +243,8 @@ def main() -> None:
     names = datasets.available(options.offline)
     for claim in options.claims or CLAIMS:
         measure = CLAIMS[claim]
-        text = f"# {measure.__doc__}\n\nWritten by `python paper_repro/claims.py {claim}`.\n\n{measure(names)}\n"
+        source = f"Written by `python paper_repro/claims.py {claim}`."
+        text = f"# {measure.__doc__}\n\n{source}\n\n{measure(names)}\n"
         (HERE / f"{claim}.md").write_text(text, encoding="utf-8")
         print(text)
 

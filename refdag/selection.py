@@ -66,6 +66,8 @@ class Selection:
     """What the bounds divide δ by."""
     shared: dict[str, Any]
     """The parameters that all candidates have."""
+    validated_elsewhere: bool
+    """Whether a validation set was given."""
 
     def best_params(self, rule: str = "dagsvm") -> dict[str, Any]:
         """The candidate of least error: of several, the first kernel and least C."""
@@ -87,7 +89,9 @@ class Selection:
         """
         params = self.best_params(rule) | self.shared
         fitted = (estimator or _ESTIMATORS[rule]()).set_params(**params).fit(X, y)
-        record = fitted.model_.record._replace(candidates=self.grid_size)
+        record = fitted.model_.record._replace(
+            candidates=self.grid_size, validated_elsewhere=self.validated_elsewhere
+        )
         return fitted._amended(record=record)
 
     def _errors(self, rule: str) -> Floats:
@@ -181,7 +185,12 @@ def select(
     }
     by_rule = {rule: errors[:, k] for k, rule in enumerate(rules)}
     return Selection(
-        tuple(candidates), Cs, by_rule, len(candidates) * len(Cs) * ladders, shared
+        tuple(candidates),
+        Cs,
+        by_rule,
+        len(candidates) * len(Cs) * ladders,
+        shared,
+        validation is not None,
     )
 
 

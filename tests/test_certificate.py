@@ -35,6 +35,10 @@ def test_rows_outside_the_margin_must_be_at_zero():
     assert (verdict.kkt_violation, verdict.worst_rows) == (3.5, (2, 0, 1))
 
 
+def test_doing_nothing_meets_the_constraints_but_is_not_optimal():
+    assert certify(K, Y, 10, [0, 0, 0], 0).failures == ("kkt",)
+
+
 def test_an_infinite_C_adds_nothing_to_the_primal():
     assert certify(K, Y, np.inf, [0.25, 0.25, 0], 0).primal_objective == 0.125
 

@@ -169,6 +169,23 @@ def test_numeric_labels_keep_their_spelling_and_their_order(capsys):
     assert "Error: 0.00%" in capsys.readouterr().out
 
 
+def test_a_slip_in_a_label_is_not_made_a_class(capsys):
+    for slip in ("na", "NA.", "e\u0301"):
+        assert "two ways" in fails(f"fit {write(f'{CLEAN}1,2,3,{slip}')} -o m", capsys)
+    run("fit table.csv -o m --exact-labels")
+    assert len(refdag.load("m").classes_) == 4
+
+
+def test_columns_that_are_no_features(capsys):
+    lines = CLEAN.splitlines()
+    write("\n".join(f"{k or ''},{line},note" for k, line in enumerate(lines)))
+    assert "--ignore 1" in fails("fit table.csv --label kind -o m", capsys)
+    assert "--ignore and" in fails("fit table.csv --label kind --ignore 1 -o m", capsys)
+    run("fit table.csv --label kind --ignore 1 --ignore note -o m")
+    run("predict m table.csv -o out.csv")
+    assert column("prediction") == EXPECTED.predict(X).tolist()
+
+
 def test_formulas_stay_text():
     run(
         f"fit {write(CLEAN.replace('NA', '=1+1').replace('007', '-1'))} -o model.refdag"

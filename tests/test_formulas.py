@@ -29,6 +29,7 @@ def test_theorem_1_by_hand():
 def test_theorem_2_by_hand():
     inside = 5 * (10 + math.log2(math.e)) * 10 + (1 + 2 * 9 + 3)
     assert theorem_2([1, 0.5], 256, 2, 0.125) == pytest.approx(130 * 4 / 256 * inside)
+    assert theorem_2([1, 0.5], 256, 1, 0.125) == pytest.approx(130 / 256 * inside)
 
 
 def test_a_small_ball_is_rescaled_to_radius_one():
@@ -134,7 +135,7 @@ def test_bad_arguments(formula, arguments, cause):
         formula(*arguments)
 
 
-@pytest.mark.parametrize("classes", range(2, 8))
+@pytest.mark.parametrize("classes", range(2, 30))
 def test_any_triangular_number_of_margins_is_a_ddag(classes):
     margins = [np.inf] + [0.5] * (classes * (classes - 1) // 2 - 1)
     assert theorem_1(margins, 50) == theorem_2(margins, 50)

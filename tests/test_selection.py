@@ -37,6 +37,10 @@ def test_a_given_validation_set_and_abstentions():
     )
     model = DAGSVM(kernel="linear").fit(X[:200], Y[:200])
     assert found.best_error() == pytest.approx(1 - model.score(X[200:], Y[200:]))
+    narrow = select(X[:200], Y[:200], C=[1, 2], gamma=1, validation=(X[200:], Y[200:]))
+    assert (
+        bounds.holdout_bound(narrow.fit(X[:200], Y[:200]), X[200:], Y[200:]).bits == 1
+    )
     gate = model.predict_and_gate(X[200:]).filled(-1)
     assert found.best_error("and-gate") == np.mean(gate != Y[200:])
 

@@ -26,14 +26,10 @@ def covered(estimator: Any, kind: type[Covered], bound: str, needs: str) -> Cove
     return estimator
 
 
-def grid_bits(model: Model, grid_size: int) -> float:
-    """The price of tuning, by the user and by `refdag.select`."""
-    return math.log2(check_count("grid_size", grid_size) * model.record.candidates)
-
-
 def kernel_bits(model: Model, grid_size: int) -> float:
-    """The price of tuning and of gamma="scale"."""
-    return grid_bits(model, grid_size) + FLOAT_BITS * model.record.gamma_from_data
+    """The price of gamma="scale", and of tuning by the user or by `refdag.select`."""
+    tried = check_count("grid_size", grid_size) * model.record.candidates
+    return math.log2(tried) + FLOAT_BITS * model.record.gamma_from_data
 
 
 def sample_caveats(model: Model) -> list[str]:

@@ -1,11 +1,12 @@
 """The bound from held-out rows."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from refdag.arrays import Points, batches
-from refdag.bounds.conditions import IID, covered, grid_bits
+from refdag.bounds.conditions import IID, covered
 from refdag.bounds.formulas import clopper_pearson
 from refdag.bounds.result import HoldoutBound
 from refdag.estimators.base import SVM
@@ -13,7 +14,7 @@ from refdag.kernels import Precomputed
 from refdag.labels import as_labels
 from refdag.model.model import Model
 from refdag.points import row_keys
-from refdag.validation import as_rows
+from refdag.validation import as_rows, check_count
 
 _TOO_UNLIKELY = 1e-3
 
@@ -29,7 +30,9 @@ def holdout_bound(
     predicted = model.predict(X)
     n = len(predicted)
     errors = int(np.count_nonzero(predicted != as_labels(y, n)))
-    bits = grid_bits(fitted, grid_size)
+    # If `select` was given a validation set, these rows may be it.
+    tried = fitted.record.candidates if fitted.record.validated_elsewhere else 1
+    bits = math.log2(check_count("grid_size", grid_size) * tried)
     seen = _were_seen(fitted, as_rows(X))
     return HoldoutBound(
         value=clopper_pearson(errors, n, delta, bits=bits),

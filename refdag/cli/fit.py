@@ -3,6 +3,8 @@
 import argparse
 import sys
 import time
+import unicodedata
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ from refdag.selection import select
 from refdag.storage import save
 
 _WORTH_WORKERS = 5000  # rows; for fewer, starting the workers takes longer than the fit
+_RARE = 5  # a spelling this many times rarer than another is taken for a slip
 _MOST_FRACTIONS = 10  # distinct labels such as 0.5 that can still be meant as classes
 
 
@@ -40,6 +43,8 @@ def run(options: argparse.Namespace) -> None:
     }
     if options.C is not None:
         shared["C"] = options.C
+    if not options.exact_labels:
+        _check_spellings(Counter(y))
     order = _natural_order(set(y))
     model = (CompressedDAGSVM if options.compress else DAGSVM)(class_order=order)
 
@@ -90,3 +95,21 @@ def _natural_order(labels: set[str]) -> list[str] | None:
             "looks continuous, not like classes. Name the right column with --label."
         )
     return sorted(numbers, key=numbers.__getitem__)
+
+
+def _check_spellings(counts: Counter[str]) -> None:
+    """Refuse what looks like one class written in two ways. "a" and "A" may be two."""
+    commonest: dict[str, str] = {}
+    for label, count in counts.most_common():
+        key = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+        usual = commonest.setdefault(key, label)
+        look_alike = (
+            len({unicodedata.normalize("NFC", text) for text in (label, usual)}) == 1
+        )
+        if usual != label and (look_alike or _RARE * count <= counts[usual]):
+            raise ValueError(
+                f"the labels {usual!a} ({counts[usual]} rows) and {label!a} ({count}) "
+                "look "
+                "like one class spelt in two ways. Spell them alike, or pass "
+                "--exact-labels."
+            )

@@ -17,7 +17,7 @@ from refdag.points import dense
 def training_table(options: argparse.Namespace) -> Table:
     if _is_libsvm(options.data):
         return read_libsvm(options.data)
-    return read_training(options.data, options.label, options.header)
+    return read_training(options.data, options.label, options.header, options.ignore)
 
 
 def table_for(estimator: SVM, path: Path, options: argparse.Namespace) -> Table:

@@ -93,6 +93,18 @@ def _fit_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("data", type=Path)
     _table_options(parser, "default: the last")
+    add(
+        "--ignore",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a column that is no feature, by name or number; may be repeated",
+    )
+    add(
+        "--exact-labels",
+        action="store_true",
+        help="let a rare label differ from another only in case or a full stop",
+    )
     add("-o", "--output", type=Path, required=True, metavar="MODEL")
     add(
         "-C", type=float, help="the penalty on slack; inf for hard margins (default: 1)"

@@ -44,6 +44,8 @@ def run(options: argparse.Namespace) -> None:
                 file, columns, "\t" if options.output.suffix.lower() == ".tsv" else ","
             )
     else:
+        if hasattr(sys.stdout, "reconfigure"):
+            sys.stdout.reconfigure(encoding="utf-8")
         _write(sys.stdout, columns, ",")
 
     messages = sys.stdout if options.output else sys.stderr

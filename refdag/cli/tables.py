@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple, TextIO
 
 import numpy as np
@@ -51,7 +52,9 @@ class _Layout:
         return f"column {column + 1}{named}"
 
 
-def read_training(path: Path, label: str | None, header: bool | None) -> Table:
+def read_training(
+    path: Path, label: str | None, header: bool | None, ignore: Sequence[str]
+) -> Table:
     """A table to fit on. `label` is a column's name or number; by default the last."""
     with _rows_of(path) as (top, rest):
         first = top[0][1]
@@ -61,9 +64,9 @@ def read_training(path: Path, label: str | None, header: bool | None) -> Table:
         names = [cell.strip() for cell in first] if header else None
         # A column with neither a name nor values is left by a separator at the line's
         # end.
-        features = [
-            k for k in range(len(first)) if k != column and not _is_void(top, k)
-        ]
+        void = _void_columns(top)
+        ignored = [_label_column(top, name, header) for name in ignore]
+        features = [k for k in range(len(first)) if k not in (column, *void, *ignored)]
         if not features:
             raise ValueError(
                 "its first line has only one cell. Remove any title above the header, "
@@ -71,7 +74,7 @@ def read_training(path: Path, label: str | None, header: bool | None) -> Table:
             )
         if names:
             _check_names(names, features)
-        layout = _Layout(names, features, column, _void_columns(top))
+        layout = _Layout(names, features, column, [k for k in void if k not in ignored])
         X, labels = _read(
             chain(top[bool(header) :], rest), layout, len(first), labelled=True
         )
@@ -156,7 +159,7 @@ def _rows_of(path: Path) -> Iterator[tuple[list[_Row], Iterator[_Row]]]:
             (reader.line_num, cells) for cells in reader if any(map(str.strip, cells))
         )
         top = list(islice(rows, _LOOKAHEAD))
-        if len(top) > 1 and _filled(top[0]) < min(3, min(map(_filled, top[1:])) - 1):
+        if _filled(top[0]) < min(3, median(map(_filled, top)) - 1):
             raise ValueError(
                 f"row {top[0][0]} has fewer cells than the rest. If it is a title "
                 "above the "
@@ -286,8 +289,8 @@ def _check_names(names: list[str], features: list[int]) -> None:
     for k in features:
         if not names[k]:
             raise ValueError(
-                f"column {k + 1} has no name. If it holds row numbers, remove it; "
-                "otherwise name it."
+                f"column {k + 1} has no name. Name it or, if it holds row numbers, "
+                f"pass --ignore {k + 1}."
             )
         if names[k] in seen:
             raise ValueError(f"two columns are named {names[k]!r}")
@@ -354,4 +357,6 @@ def _first_fault(chunk: list[_Row], layout: _Layout) -> ValueError:
     fault = f"{cell!r} is not a finite number" if cell else "the value is missing"
     if _DECIMAL_COMMA.fullmatch(cell):
         fault += ". Use a decimal point: no decimal comma, no thousands separator"
+    elif cell and not any(_is_number(cells[column]) for _, cells in chunk):
+        fault += ". If the column is no feature, fit with --ignore and its name"
     return ValueError(f"row {line}, {layout.describe(column)}: {fault}")

@@ -36,6 +36,8 @@ class Record(NamedTuple):
     """Rows left out for having zero weight."""
     candidates: int = 1
     """How many settings this one was chosen from."""
+    validated_elsewhere: bool = False
+    """Whether it was chosen on rows other than the training rows."""
 
 
 class Source(NamedTuple):

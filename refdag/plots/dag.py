@@ -65,6 +65,8 @@ def plot_dag(model: DAGSVM, row: Any = None, ax: Axes | None = None) -> Axes:
         11.0, cell / (0.68 * max(5, longest if stacked else 2 * longest + 1) + 1.3)
     )
     font = min(font, cell / (6.5 if stacked else 4.5))
+    named = font >= _SMALLEST_FONT  # if not, the leaves below a node say which it is
+    font = font if named else cell / 4.5
     for (i, j), margin in zip(pairs, margins, strict=True):
         if font < _SMALLEST_FONT:
             break
@@ -75,7 +77,7 @@ def plot_dag(model: DAGSVM, row: Any = None, ax: Axes | None = None) -> Axes:
         edge = (style.HIGHLIGHT, 2) if (i, j) in path else ("0.4", 0.5)
         ax.text(
             *place(i, j),
-            f"{text}\n{style.short(margin)}",
+            f"{text}\n{style.short(margin)}" if named else style.short(margin),
             ha="center",
             va="center",
             fontsize=font,

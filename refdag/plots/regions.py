@@ -72,9 +72,23 @@ def plot_regions(model: DAGSVM, X: Any, y: Any, ax: Axes | None = None) -> Axes:
         linewidths=0.4,
     )
 
+    texts = style.label_texts(fitted.classes.tolist())
+    for c in np.unique(dag):
+        region = grid[dag == c]
+        middle = region[np.abs(region - np.median(region, axis=0)).sum(axis=1).argmin()]
+        ax.text(
+            middle[0],
+            middle[1],
+            texts[c],
+            ha="center",
+            va="center",
+            weight="bold",
+            parse_math=False,
+        )
+
     handles = [Line2D([], [], marker="o", ls="", color=colour) for colour in colours]
     names = [
-        *style.label_texts(fitted.classes.tolist()),
+        *texts,
         "AND gate abstains",
         "and Max Wins differs",
     ]

@@ -91,6 +91,6 @@ class _ThinHessian:
             x_T = solve_factored(LS, b[0, T] - forward(LA, t) @ B)
             x = (b - V @ solve_factored(LA, t + x_T @ V[T])) * reciprocal
             x[0, T] = x_T
-            return x
+            return np.asarray(x)
 
         return solve
