@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,15 +12,15 @@ from refdag.errors import SolverError
 from refdag.estimators.base import SVM
 from refdag.estimators.one_vs_rest import OneVsRestSVM
 from refdag.estimators.pairwise import DAGSVM, MaxWinsSVM
-from refdag.labels import as_labels, encode
+from refdag.labels import as_labels
 from refdag.model.prediction import classify
 from refdag.model.rules import AndGate, Dag, Largest, MaxWins, Rule
-from refdag.points import stacked
 from refdag.text import figure, table
 from refdag.training.assembly import assemble
 from refdag.training.settings import TrainingData
+from refdag.training.splits import make_splits
 from refdag.training.tasks import Fitted, fit_pairs, fit_rests
-from refdag.validation import as_rows, check_count, check_number
+from refdag.validation import as_rows, check_number, column_names
 from refdag.voting import ABSTAIN
 from refdag.workers import Workers
 
@@ -48,7 +47,6 @@ _KERNEL_DEFAULTS = {
     "degree": 3,
     "coef0": 0.0,
 }
-_HELD_OUT = 0.3
 _OCTAVES = range(-2, 5)  # the default gammas, as powers of two about gamma="scale"
 _POWERS_OF_TWO = 2098  # in float64; the data choose where among them the ladder stands
 
@@ -155,11 +153,14 @@ def select(
     )
     if not rules or set(rules) - set(_ESTIMATORS):
         raise ValueError(f"rules must be among {', '.join(_ESTIMATORS)}, not {rules!r}")
+    names = column_names(X), validation and column_names(validation[0])
+    if all(names) and names[0] != names[1]:
+        raise ValueError("the validation X must have the columns of X, in their order")
     rows = as_rows(X)
     labels = as_labels(y, rows.shape[0])
     whole = TrainingData.of(rows, labels, None, None, class_weight, scale)
     candidates, ladders = _candidates(whole, kernels, gamma, sigma)
-    rows, labels, splits = _splits(rows, labels, validation, folds, seed)
+    rows, labels, splits = make_splits(rows, labels, validation, folds, seed)
 
     tasks = [
         (rows, labels, train, test, params, Cs, rules, class_weight, scale)
@@ -233,45 +234,6 @@ def _candidates(
     for params in candidates:
         data.kernel(**_KERNEL_DEFAULTS | params)
     return candidates, ladders
-
-
-def _splits(
-    X: Points, y: Labels, validation: Any, folds: Any, seed: int
-) -> tuple[Points, Labels, list[tuple[Ints, Ints]]]:
-    """All the rows, and the (train, test) indices into them."""
-    n = len(y)
-    if validation is not None:
-        if folds is not None:
-            raise ValueError("give validation or folds, not both")
-        extra = as_rows(validation[0])
-        if extra.shape[1] != X.shape[1]:
-            raise ValueError(
-                f"the validation X has {extra.shape[1]} features, not {X.shape[1]}"
-            )
-        y = np.concatenate([y, as_labels(validation[1], extra.shape[0])])
-        return stacked([X, extra]), y, [(np.arange(n), np.arange(n, len(y)))]
-    if folds is not None and not isinstance(folds, Integral):
-        return (
-            X,
-            y,
-            [(np.asarray(train), np.asarray(test)) for train, test in _listed(folds)],
-        )
-
-    # Deal each class's rows out in a random order, so that every split has its share.
-    codes = encode(y)[1]
-    dealt = np.lexsort((np.random.default_rng(seed).random(n), codes))
-    sizes = np.bincount(codes)
-    turn = np.empty(n, dtype=np.intp)
-    turn[dealt] = np.arange(n)
-    if folds is None:
-        rank = turn - (np.cumsum(sizes) - sizes)[codes]
-        held = [rank < np.round(_HELD_OUT * sizes)[codes]]
-    else:
-        count = check_count("folds", folds, least=2)
-        held = [turn % count == k for k in range(count)]
-    if not all(mask.any() for mask in held):
-        raise ValueError(f"{n} rows are too few to hold any out in each split")
-    return X, y, [(np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in held]
 
 
 def _count_errors(

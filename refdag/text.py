@@ -34,4 +34,4 @@ def figure(value: float) -> str:
 
 
 def _cell(value: object) -> str:
-    return printable(value).replace("|", "\\|").replace("<", "\\<")
+    return printable(value).replace("|", "\\|")

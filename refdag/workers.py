@@ -1,9 +1,10 @@
 """Running independent tasks on joblib, with a progress bar."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import starmap
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -40,19 +41,26 @@ class Workers:
         what: str,
     ) -> list[Result]:
         """`function(*task)` for each task, in order."""
-        if len(tasks) == 1:
-            return [function(*tasks[0])]
-        from joblib.parallel import Parallel, delayed, get_active_backend
-
-        if client := getattr(get_active_backend()[0], "client", None):
-            tasks = _placed(client, tasks)
         results = []
         with self.progress(what, len(tasks)) as progress:
-            parallel = Parallel(self.n_jobs, return_as="generator")
-            for result in parallel(delayed(function)(*task) for task in tasks):
+            for result in self._results(function, tasks):
                 results.append(result)
                 progress.update()
         return results
+
+    def _results(
+        self, function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]]
+    ) -> Iterator[Result]:
+        if len(tasks) == 1 or self.n_jobs == 1:
+            return starmap(function, tasks)
+        from joblib.parallel import Parallel, delayed, get_active_backend
+
+        backend = get_active_backend()[0]
+        # A cluster of one thread is not used: joblib then runs the tasks right here.
+        if hasattr(backend, "client") and backend.effective_n_jobs(self.n_jobs) > 1:
+            tasks = _placed(backend.client, tasks)
+        parallel = Parallel(self.n_jobs, return_as="generator")
+        return iter(parallel(delayed(function)(*task) for task in tasks))
 
 
 def _placed(client: Any, tasks: Sequence[tuple[Any, ...]]) -> list[tuple[Any, ...]]:

@@ -107,6 +107,17 @@ def test_on_a_cluster_each_class_is_sent_once(client, monkeypatch):
         assert len(keys) == len(set(keys))
 
 
+def test_selection_on_a_cluster_and_on_a_cluster_of_one(client):
+    def errors():
+        return refdag.select(X[:900], Y[:900], C=1, gamma=[0.1, 1]).errors["dagsvm"]
+
+    expected = errors()
+    with joblib.parallel_config(backend="dask"):
+        assert np.array_equal(errors(), expected)
+        client.retire_workers(list(client.nthreads())[:1])
+        assert np.array_equal(errors(), expected)
+
+
 @pytest.mark.parametrize("fatal_call", [1, 60])
 def test_a_fit_survives_a_killed_worker(client, tmp_path, fatal_call):
     marker, parent = tmp_path / "killed", os.getpid()

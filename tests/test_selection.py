@@ -1,6 +1,7 @@
 """Model selection."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
@@ -89,3 +90,9 @@ def test_a_candidate_without_a_solution_is_passed_over():
 def test_bad_options(options, cause):
     with pytest.raises(ValueError, match=cause):
         select(X, Y, **options)
+
+
+def test_validation_columns_are_not_read_by_position():
+    frame = pd.DataFrame(X, columns=list("abc"))
+    with pytest.raises(ValueError, match="columns of X"):
+        select(frame, Y, validation=(frame[list("cba")], Y))

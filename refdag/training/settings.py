@@ -20,6 +20,7 @@ from refdag.validation import (
     column_names,
 )
 
+_MOST_SCALED_ENTRIES = 2**26  # of a sparse X, which scaling makes dense
 _NARROW = 256  # sparse rows of at most this many features are made dense
 _WELL_FILLED = 0.05  # and so are those with this share of non-zeros
 
@@ -82,9 +83,12 @@ class TrainingData:
         else:
             points = _stored(given if len(rows) == n else given[rows], callable(kernel))
         if scale:
+            if n * d <= _MOST_SCALED_ENTRIES:
+                points = dense(points)
             if not isinstance(points, np.ndarray):
                 raise ValueError(
-                    "scaling would make this wide, sparse X dense: turn it off"
+                    "scaling would make this wide, sparse X dense: use scale=False, "
+                    "or --no-scale"
                 )
             scaling = Scaling.of(points)
             points = scaling.apply(points)
