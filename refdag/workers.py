@@ -60,7 +60,8 @@ class Workers:
         if hasattr(backend, "client") and backend.effective_n_jobs(self.n_jobs) > 1:
             tasks = _placed(backend.client, tasks)
         parallel = Parallel(self.n_jobs, return_as="generator")
-        return iter(parallel(delayed(function)(*task) for task in tasks))
+        results: Iterator[Result] = parallel(delayed(function)(*task) for task in tasks)
+        return results
 
 
 def _placed(client: Any, tasks: Sequence[tuple[Any, ...]]) -> list[tuple[Any, ...]]:

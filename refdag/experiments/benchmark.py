@@ -27,9 +27,10 @@ from refdag.experiments import datasets
 from refdag.experiments.table_one import PAPER
 from refdag.text import figure, table
 
-_MOST_TEST_ROWS = 10_000
+_MOST_TEST_ROWS = 5000
 _NOISE = 0.2  # the share of labels that a noisy case redraws
-_SECONDS_PER_TIMING = 1.0
+_SECONDS_PER_TIMING = 0.5
+_LONG = 6.0  # seconds, beside which the cost of a first call is lost in the noise
 
 
 class Case(NamedTuple):
@@ -117,14 +118,18 @@ def _in_fresh_process(library: str, case: Case) -> dict[str, float]:
 
 def _measure(library: str, case: Case) -> dict[str, float]:
     X, y, Z, model = case.X, case.y, case.X_test, _estimator(library, case)
-    with _PeakMemory() as memory:
+    with PeakMemory() as memory:
         figures = {"first": best_time(lambda: model.fit(X, y), most=1)}
     figures["memory"] = memory.megabytes
-    if library == "refdag" or case.one_vs_rest:
-        model.set_params(n_jobs=-1).fit(X, y)  # starts the workers
-    figures["fit"] = best_time(lambda: model.fit(X, y), most=20)
-    if library != "refdag":  # a peer gets the better of its two settings
-        figures["fit"] = min(figures["fit"], figures["first"])
+    figures["fit"] = math.inf if library == "refdag" else figures["first"]
+    if parallel := library == "refdag" or case.one_vs_rest:
+        model.set_params(n_jobs=-1)
+    if figures["first"] < _LONG:
+        if parallel:
+            model.fit(X, y)  # starts the workers
+        figures["fit"] = min(figures["fit"], best_time(lambda: model.fit(X, y), 20))
+    elif parallel:
+        figures["fit"] = min(figures["fit"], best_time(lambda: model.fit(X, y), 1))
     figures["batch"] = best_time(lambda: model.predict(Z), most=20)
     figures["row"] = best_time(lambda: model.predict(Z[:1]), most=200)
     if library == "refdag":
@@ -162,7 +167,7 @@ def best_time(call: Callable[[], object], most: int) -> float:
     """The least of `most` timings, or of fewer if they are long."""
     times: list[float] = []
     while len(times) < most and sum(times) < _SECONDS_PER_TIMING * (
-        3 if len(times) < 3 else 1
+        8 if len(times) < 2 else 1
     ):
         start = time.perf_counter()
         call()
@@ -170,10 +175,10 @@ def best_time(call: Callable[[], object], most: int) -> float:
     return min(times)
 
 
-class _PeakMemory:
+class PeakMemory:
     """How far the resident memory of this process rises, sampled every 10 ms."""
 
-    def __enter__(self) -> "_PeakMemory":
+    def __enter__(self) -> "PeakMemory":
         self._process, self._done = psutil.Process(), threading.Event()
         self._start = self._peak = self._process.memory_info().rss
         self._watcher = threading.Thread(target=self._watch)
