@@ -19,6 +19,14 @@ from refdag.selection import select
 METHODS = ("1-v-r", "max-wins", "dagsvm")
 _ROWS_PER_TICK = 2**16
 
+# The grid for choosing afresh: powers of √2 on both sides of the paper's widths.
+_CS = (1, 10, 100)
+_SIGMAS = {
+    "usps": (2.83, 4, 5.66, 8),
+    "letter": (0.354, 0.5, 0.707, 1),
+    "covertype": (0.707, 1, 1.41, 2),
+}
+
 
 class Row(NamedTuple):
     """One line of the table."""
@@ -83,13 +91,15 @@ def run(data: Dataset, choose: bool = False) -> Result:
         selection = select(
             data.X,
             data.y,
+            C=_CS,
+            sigma=_SIGMAS[data.name],
             validation=data.validation,
             rules=METHODS,
             n_jobs=-1,
             verbose=True,
         )
         best = {method: selection.best_params(method) for method in METHODS}
-        settings = {m: ((2 * p["gamma"]) ** -0.5, p["C"]) for m, p in best.items()}
+        settings = {m: (p["sigma"], p["C"]) for m, p in best.items()}
         grid_size = selection.grid_size
 
     fits: dict[tuple[bool, float, float], tuple[SVM, float]] = {}

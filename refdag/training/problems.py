@@ -14,6 +14,7 @@ from refdag.kernels import Kernel, is_surely_convex
 from refdag.model.node import Node
 from refdag.qp import batch
 from refdag.qp.cache import CachedGram
+from refdag.qp.certificate import examine
 from refdag.qp.convexity import check_convex
 from refdag.qp.gram import DenseGram, Gram
 from refdag.qp.solver import Solution, solve_dual
@@ -74,29 +75,36 @@ def solve_problems(
     quick = _solve_tiny(kernel, sample, problems, Cs, whole)
     solved = []
     for k, problem in enumerate(problems):
-        path: list[Solution] = []
-        gram = None
-        for C in Cs:
-            if (k, C) in quick:
-                path.append(quick[k, C])
-                continue
+        path = [quick.get((k, C)) for C in Cs]
+        if not all(path):
             with naming(sample, problem):
-                if gram is None:
-                    every = len(problem.points) == len(sample.counts)
-                    points = sample.points if every else sample.points[problem.points]
-                    gram = CachedGram(gram_of(kernel, points))
-                    if not is_surely_convex(kernel) and (
-                        problem.b is not None or problem.a == 0
-                    ):
-                        check_convex(gram)
-                start = path[-1].alpha if path else None
-                path.append(
-                    solve_dual(
-                        gram, problem.y, C * sample.weights[problem.points], start
-                    )
-                )
-        solved.append(path)
+                path = list(_solve_path(kernel, sample, problem, Cs))
+        solved.append([solution for solution in path if solution])
     return solved
+
+
+def _solve_path(
+    kernel: Kernel, sample: Sample, problem: Problem, Cs: Sequence[float]
+) -> Iterator[Solution]:
+    """One problem at each C. They share kernel rows, and each starts from the last."""
+    every = len(problem.points) == len(sample.counts)
+    gram = CachedGram(
+        gram_of(kernel, sample.points if every else sample.points[problem.points])
+    )
+    # The 1-v-r problems all have one matrix, which the first of them tests.
+    if not is_surely_convex(kernel) and (problem.b is not None or problem.a == 0):
+        check_convex(gram)
+    y, weights = problem.y, sample.weights[problem.points]
+    solution = solve_dual(gram, y, Cs[0] * weights)
+    yield solution
+    for C in Cs[1:]:
+        # Where no multiplier was at its bound, a larger C changes nothing.
+        certificate, _ = examine(gram, y, C * weights, solution.alpha, solution.bias)
+        if certificate.optimal:
+            solution = solution._replace(certificate=certificate)
+        else:
+            solution = solve_dual(gram, y, C * weights, solution.alpha)
+        yield solution
 
 
 def _solve_tiny(
