@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from refdag.arrays import EPS, Floats, Points
+from refdag.arrays import EPS, Floats, Labels, Points
 from refdag.expansion import gram_of
 from refdag.kernels import Lookup, is_surely_convex
 from refdag.labels import as_labels
@@ -90,11 +90,10 @@ def audit_svc(
     # LIBSVM drops the rows of zero weight, and numbers its support among the rest.
     kept = np.flatnonzero(data.sample_weights)
     classes = svc.classes_.tolist()
-    expected = np.repeat(svc.classes_, svc.n_support_)
     if (
         svc.shape_fit_[0] != len(labels)
         or svc.support_.max() >= len(kept)
-        or (labels[kept[svc.support_]] != expected).any()
+        or [np.sum(labels[kept[svc.support_]] == c) for c in svc.classes_] != list(svc.n_support_)
     ):
         raise ValueError(
             "X, y and sample_weight are not those that this SVC was fitted on"
@@ -109,7 +108,7 @@ def audit_svc(
         first, second = labels == svc.classes_[a], labels == svc.classes_[b]
         rows = np.flatnonzero((first | second) & (weights > 0))
         alpha = np.zeros(len(labels))
-        alpha[support] = _multipliers(svc, a, b)
+        alpha[support] = _multipliers(svc, labels[support], a, b)
         C = svc.C * weights[rows]
         # LIBSVM multiplies out C in another order, which can differ in the last bit.
         own = np.where(np.isclose(alpha[rows], C, rtol=4 * EPS, atol=0), C, alpha[rows])
@@ -125,12 +124,11 @@ def audit_svc(
     return Audit(certificates, tolerance)
 
 
-def _multipliers(svc: Any, a: int, b: int) -> Floats:
+def _multipliers(svc: Any, owner: Labels, a: int, b: int) -> Floats:
     """The α of every support vector at the a-b node, for a < b.
 
     A vector's column of `dual_coef_` lists its α·y against each other class in turn.
     With two classes, scikit-learn negates these and the intercept.
     """
     packed = dense(svc.dual_coef_) * (-1 if len(svc.classes_) == 2 else 1)
-    owner = np.repeat(np.arange(len(svc.classes_)), svc.n_support_)
-    return np.asarray(np.select([owner == a, owner == b], [packed[b - 1], -packed[a]]))
+    return np.asarray(np.select([owner == svc.classes_[a], owner == svc.classes_[b]], [packed[b - 1], -packed[a]]))

@@ -130,6 +130,8 @@ def _measure(library: str, case: Case) -> dict[str, float]:
         figures["fit"] = min(figures["fit"], best_time(lambda: model.fit(X, y), 20))
     elif parallel:
         figures["fit"] = min(figures["fit"], best_time(lambda: model.fit(X, y), 1))
+    # Idle workers would hold up this process's exit.
+    get_reusable_executor(reuse=True).shutdown()
     figures["batch"] = best_time(lambda: model.predict(Z), most=20)
     figures["row"] = best_time(lambda: model.predict(Z[:1]), most=200)
     if library == "refdag":
@@ -146,7 +148,6 @@ def _measure(library: str, case: Case) -> dict[str, float]:
         )
     else:
         figures["kkt"] = refdag.audit_svc(model, X, y).kkt_violation
-    get_reusable_executor(reuse=True).shutdown()  # idle workers would hold up the exit
     return figures
 
 
