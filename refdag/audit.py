@@ -93,7 +93,8 @@ def audit_svc(
     if (
         svc.shape_fit_[0] != len(labels)
         or svc.support_.max() >= len(kept)
-        or [np.sum(labels[kept[svc.support_]] == c) for c in svc.classes_] != list(svc.n_support_)
+        or [np.sum(labels[kept[svc.support_]] == c) for c in svc.classes_]
+        != list(svc.n_support_)
     ):
         raise ValueError(
             "X, y and sample_weight are not those that this SVC was fitted on"
@@ -131,4 +132,9 @@ def _multipliers(svc: Any, owner: Labels, a: int, b: int) -> Floats:
     With two classes, scikit-learn negates these and the intercept.
     """
     packed = dense(svc.dual_coef_) * (-1 if len(svc.classes_) == 2 else 1)
-    return np.asarray(np.select([owner == svc.classes_[a], owner == svc.classes_[b]], [packed[b - 1], -packed[a]]))
+    return np.asarray(
+        np.select(
+            [owner == svc.classes_[a], owner == svc.classes_[b]],
+            [packed[b - 1], -packed[a]],
+        )
+    )

@@ -115,7 +115,7 @@ def test_the_batch_route_gives_the_same_outputs_or_none(problem):
 @pytest.mark.parametrize("screen", [True, False])
 @pytest.mark.parametrize(("gamma", "C"), [(2, 10), (0.05, 1e4), (0.5, 0.1)])
 def test_larger_problems_with_a_cache_too_small_for_them(monkeypatch, screen, gamma, C):
-    monkeypatch.setattr(cache, "CACHE_BYTES", 8 * 600 * 100)
+    monkeypatch.setattr(cache, "CACHE_ENTRIES", 600 * 100)
     X, y = two_blobs(300, features=5, spread=2)
     K = Gaussian(gamma)(X, X)
     solution = refdag.solve(K, y, C, screen=screen)

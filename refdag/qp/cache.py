@@ -5,18 +5,18 @@ import numpy as np
 from refdag.arrays import ALL, BLOCK_ENTRIES, Floats, Index, Ints, batches
 from refdag.qp.gram import Gram
 
-CACHE_BYTES = 2**28
+CACHE_ENTRIES = 2**25
 _GATHER_ENTRIES = 2**17  # rows are copied in pieces that stay in the processor's cache
 
 
 class CachedGram(Gram):
-    """`source`, keeping whole rows that `times` needed, up to `CACHE_BYTES`."""
+    """`source`, keeping whole rows that `times` needed, up to `CACHE_ENTRIES`."""
 
     def __init__(self, source: Gram) -> None:
         n, dtype = len(source), source.diagonal.dtype
         self.source = source
         self.diagonal, self.root = source.diagonal, source.root
-        self._store = np.empty((min(n, CACHE_BYTES // (n * dtype.itemsize)), n), dtype)
+        self._store = np.empty((min(n, CACHE_ENTRIES // n), n), dtype)
         self._slot = np.full(n, -1)
         self._used = 0
         self._rough: CachedGram | None = None
