@@ -18,8 +18,6 @@ from sklearn.utils.estimator_checks import (
 
 from refdag import DAGSVM, CompressedDAGSVM, MaxWinsSVM, OneVsRestSVM
 
-pytestmark = pytest.mark.filterwarnings("ignore:Estimator .* does not inherit")
-
 KINDS = [DAGSVM, MaxWinsSVM, OneVsRestSVM, CompressedDAGSVM]
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from refdag.arrays import ALL, BLOCK_ENTRIES, Floats, Index, Ints, batches
 from refdag.qp.gram import Gram
 
-CACHE_ENTRIES = 2**25
+CACHE_ENTRIES = 25_000_000
 _GATHER_ENTRIES = 2**17  # rows are copied in pieces that stay in the processor's cache
 
 
