@@ -28,6 +28,12 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def write_text(path: Path, text: str) -> None:
+    """Replace `path` by the text and a final newline, in UTF-8."""
+    with replacing(path) as draft:
+        draft.write_text(text + "\n", encoding="utf-8")
+
+
 def check_writable(path: str | os.PathLike[str]) -> None:
     """Raise if no file can be put at `path`."""
     target = Path(path).resolve()

@@ -19,11 +19,17 @@ def void_columns(top: list[Row]) -> list[int]:
     return [k for k in range(len(top[0][1])) if is_void(top, k)]
 
 
-def is_number(cell: str) -> bool:
+def as_number(text: object) -> float | None:
+    """The finite number that a cell or a label spells, if any."""
     try:
-        return math.isfinite(float(cell))
+        number = float(str(text))
     except ValueError:
-        return False
+        return None
+    return number if math.isfinite(number) else None
+
+
+def is_number(cell: str) -> bool:
+    return as_number(cell) is not None
 
 
 def _is_name(cell: str) -> bool:

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from refdag import bounds
-from refdag.cli.inputs import as_number, training_table
+from refdag.cli.columns import as_number
+from refdag.cli.inputs import training_table
 from refdag.cli.summary import describe_model
 from refdag.estimators.pairwise import DAGSVM, CompressedDAGSVM
 from refdag.files import check_writable

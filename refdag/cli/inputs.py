@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from refdag.arrays import Labels
+from refdag.cli.columns import as_number
 from refdag.cli.libsvm import is_libsvm, read_libsvm
 from refdag.cli.tables import Table, read_for_model, read_training
 from refdag.estimators.base import SVM
@@ -54,15 +55,6 @@ def _widen(estimator: SVM, features: int) -> None:
         )
     kept = dense(vectors) if isinstance(model.vectors, np.ndarray) else vectors
     estimator._amended(vectors=kept, scaling=scaling, features=features)
-
-
-def as_number(label: object) -> float | None:
-    """The number that a label spells, if any."""
-    try:
-        number = float(str(label))
-    except ValueError:
-        return None
-    return number if np.isfinite(number) else None
 
 
 def class_positions(labels: list[str], classes: Labels) -> Labels:

@@ -1,6 +1,5 @@
 """LIBSVM's text format: `label index:value index:value ...`, with zeros left out."""
 
-import math
 import re
 from array import array
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
+from refdag.cli.columns import as_number
 from refdag.cli.tables import Table, opened
 from refdag.model.model import Model, Source
 
@@ -59,11 +59,8 @@ def read_libsvm(path: Path, model: Model | None = None) -> Table:
 
 def _entry(field: str, line: int) -> tuple[int, float]:
     index, _, text = field.partition(":")
-    try:
-        value = float(text)
-    except ValueError:
-        value = math.nan
-    if not index.isdecimal() or not math.isfinite(value):
+    value = as_number(text)
+    if not index.isdecimal() or value is None:
         raise ValueError(f"row {line}, column {index}: {field!r} is not index:number")
     if int(index) > MAX_INDEX:
         raise ValueError(

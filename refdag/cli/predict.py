@@ -9,8 +9,9 @@ from typing import TextIO
 import numpy as np
 
 from refdag.arrays import Points, batches
+from refdag.cli.columns import as_number
 from refdag.cli.fit import check_output
-from refdag.cli.inputs import as_number, class_positions, table_for
+from refdag.cli.inputs import class_positions, table_for
 from refdag.estimators.pairwise import DAGSVM
 from refdag.files import replacing
 from refdag.model.prediction import classify

@@ -15,7 +15,7 @@ from refdag.cli.inputs import class_positions, table_for
 from refdag.cli.summary import describe_model
 from refdag.estimators.base import SVM
 from refdag.estimators.pairwise import DAGSVM, PairwiseSVM
-from refdag.files import replacing
+from refdag.files import replacing, write_text
 from refdag.plots.dag import dag_size
 from refdag.plots.matrices import margins_size
 from refdag.plots.style import blank_axes, save_axes
@@ -51,8 +51,7 @@ def run(options: argparse.Namespace) -> None:
         "report.json": json.dumps(data | {"nodes": nodes}, indent=1),
     }
     for name, content in texts.items():
-        with replacing(folder / name) as draft:
-            draft.write_text(content + "\n", encoding="utf-8")
+        write_text(folder / name, content)
     figures = _figures(model, options)
     for name, ax in figures.items():
         with replacing(folder / name) as draft:

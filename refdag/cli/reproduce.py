@@ -4,7 +4,7 @@ import argparse
 import json
 
 from refdag.experiments import datasets, table_one, write_up
-from refdag.files import replacing
+from refdag.files import replacing, write_text
 from refdag.plots.style import save_axes
 
 
@@ -28,11 +28,7 @@ def run(options: argparse.Namespace) -> None:
     print(text)
     if options.out:
         data = write_up.as_data(results) | {"skipped": skipped}
-        for file, content in {
-            "table.md": text,
-            "table.json": json.dumps(data, indent=1),
-        }.items():
-            with replacing(options.out / file) as draft:
-                draft.write_text(content + "\n", encoding="utf-8")
+        write_text(options.out / "table.md", text)
+        write_text(options.out / "table.json", json.dumps(data, indent=1))
         with replacing(options.out / "table.png") as draft:
             save_axes(write_up.chart(results), draft)
