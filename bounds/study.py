@@ -4,6 +4,9 @@
 
 Each distribution is a finite list of labelled points, drawn from uniformly. A model's
 true error is therefore exactly its error on the whole list.
+
+A compression bound is far above the error, so a wrong ε would pass that comparison. It
+is also compared with what it really bounds: the chance that a new row changes the pick.
 """
 
 import argparse
@@ -18,12 +21,14 @@ from tqdm import tqdm
 
 import refdag
 from refdag import bounds
-from refdag.arrays import Floats, Ints
-from refdag.text import table
+from refdag._support.arrays import Bools, Floats, Ints
+from refdag._support.text import escape_what_cannot_be_printed, table
+from refdag.estimators.training.compression_set import ON_MARGIN
 
 DELTA = 0.05
 POPULATION = 5000
-CONTROL = "control: training rows as holdout"
+CONTROLS = ("control: training rows as holdout", "control: k/m for a change of pick")
+_LEVEL = 1e-3  # at which too many failures are no longer put down to chance
 
 # Name: the classes, their spread, the share of labels redrawn, and the training rows.
 DISTRIBUTIONS = {
@@ -45,8 +50,20 @@ def population(name: str) -> tuple[Floats, Ints]:
     return X, np.where(random.random(POPULATION) < noise, redrawn, y)
 
 
+def changes_pick(model: refdag.DAGSVM, X: Floats, y: Ints) -> Bools:
+    """Whether each row, if it joined the picked rows, would change the pick.
+
+    It would if it is on or inside the margin of a node of its class. That presumes
+    that a free support vector fixes each bias, and tests/bounds compares it with refits.
+    """
+    first, second = np.triu_indices(len(model.classes_), 1)
+    sign = (y[:, None] == first) * 1.0 - (y[:, None] == second)
+    margins = np.where(sign, sign * model.pairwise_decision_function(X), np.inf)
+    return np.asarray(margins.min(axis=1) <= 1 + ON_MARGIN)
+
+
 def trial(name: str, seed: int) -> dict[str, tuple[float, float]]:
-    """Each bound on one fresh sample, with the true error that it speaks of."""
+    """Each bound on one fresh sample, with the true value that it speaks of."""
     X, y = population(name)
     train, held = np.random.default_rng([1, seed]).integers(
         POPULATION, size=(2, DISTRIBUTIONS[name][3])
@@ -73,10 +90,14 @@ def trial(name: str, seed: int) -> dict[str, tuple[float, float]]:
     holdout = bounds.holdout_bound(models[key], X[held], y[held], DELTA)
     results[f"holdout: {key}"] = holdout.value, errors[key]
     key = "DAGSVM, fixed gamma"
-    results[CONTROL] = (
+    results[CONTROLS[0]] = (
         bounds.holdout_bound(models[key], *sample, DELTA).value,
         errors[key],
     )
+    bound = bounds.compression_bound(models[key], DELTA)
+    chance = float(changes_pick(models[key], X, y).mean())
+    results[f"change of pick: {key}"] = bound.value, chance
+    results[CONTROLS[1]] = bound.k / bound.m, chance
     return results
 
 
@@ -84,7 +105,9 @@ def study(name: str, trials: int, n_jobs: int = -1) -> dict[str, Floats]:
     """For each bound, (value, true error) in each trial: shape (trials, 2)."""
     tasks = (delayed(trial)(name, seed) for seed in range(trials))
     outcomes = defaultdict(list)
-    for results in tqdm(Parallel(n_jobs, return_as="generator")(tasks), name, trials):
+    for results in tqdm(
+        Parallel(n_jobs, return_as="generator")(tasks), name, trials, disable=None
+    ):
         for bound, outcome in results.items():
             outcomes[bound].append(outcome)
     return {bound: np.array(pairs) for bound, pairs in outcomes.items()}
@@ -96,10 +119,11 @@ def failures(outcomes: Floats) -> int:
 
 def passes(outcomes: Floats) -> bool:
     """Whether so many failures are what a rate of δ could give, at the 0.1 % level."""
-    return bool(binom.sf(failures(outcomes) - 1, len(outcomes), DELTA) > 1e-3)
+    return bool(binom.sf(failures(outcomes) - 1, len(outcomes), DELTA) > _LEVEL)
 
 
 def main() -> None:
+    escape_what_cannot_be_printed()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=1000)
     trials = parser.parse_args().trials
@@ -122,21 +146,27 @@ def main() -> None:
         "Verdict",
         f"Failures in {trials}",
         "Mean bound",
-        "Mean true error",
+        "Mean truth",
     )
     title = "# The bounds against known errors\n\nWritten by `python bounds/study.py`."
     text = f"{title}\n\n{table(header, rows, 3)}\n"
     print(text)
     Path(__file__).with_name("study.md").write_text(text, encoding="utf-8")
 
-    figure = Figure(figsize=(11, 4.6), layout="constrained")
+    figure = Figure(figsize=(11, 5), layout="constrained")
     for ax, (name, outcomes) in zip(
         figure.subplots(1, len(studies)), studies.items(), strict=True
     ):
         for bound, o in outcomes.items():
             ax.plot(o[:, 1], o[:, 0], ".", ms=2, label=bound)
         ax.axline((0, 0), slope=1, color="black", lw=1)
-        ax.set(title=name, xlabel="true error", ylabel="bound", xlim=0, ylim=(0, 1))
+        ax.set(
+            title=name,
+            xlabel="the truth: error, or chance of a change",
+            ylabel="bound",
+            xlim=0,
+            ylim=(0, 1),
+        )
     figure.suptitle("One dot for each trial. A dot below the line is a failure.")
     figure.legend(
         *ax.get_legend_handles_labels(),

@@ -4,6 +4,7 @@ python paper_repro/claims.py [--offline] [figure1 orders time classes bounds]
 """
 
 import argparse
+import timeit
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -14,13 +15,17 @@ from scipy.stats import spearmanr
 
 import refdag
 from refdag import bounds, plots
-from refdag.arrays import Bools
+from refdag._support.arrays import Bools
+from refdag._support.text import (
+    escape_what_cannot_be_printed,
+    figure,
+    table,
+    upper_figure,
+)
 from refdag.experiments import datasets
-from refdag.experiments.benchmark import best_time
 from refdag.experiments.datasets import Dataset
 from refdag.experiments.table_one import paper_dagsvm
 from refdag.experiments.write_up import TITLES
-from refdag.text import figure, table
 
 HERE = Path(__file__).parent
 ORDERS = 100
@@ -136,7 +141,13 @@ def time(_: Sequence[str]) -> str:
         for method, kind in (("pairs", refdag.DAGSVM), ("1-v-r", refdag.OneVsRestSVM)):
             model = kind().set_params(**settings)
             seconds = [
-                best_time(partial(model.fit, data.X[kept], data.y[kept]), most=3)
+                min(
+                    timeit.repeat(
+                        partial(model.fit, data.X[kept], data.y[kept]),
+                        number=1,
+                        repeat=3,
+                    )
+                )
                 for kept in samples.values()
             ]
             powers.append(np.polyfit(np.log(list(samples)), np.log(seconds), 1)[0])
@@ -209,7 +220,7 @@ def side_by_side(names: Sequence[str]) -> str:
         }
         if name != "covertype":  # its classes overlap, so picking takes too many rounds
             small = refdag.CompressedDAGSVM(C=model.C, sigma=model.sigma)
-            seconds = best_time(partial(small.fit, data.X, data.y), most=1)
+            seconds = timeit.timeit(partial(small.fit, data.X, data.y), number=1)
             column |= {
                 "CompressedDAGSVM: test error": 1
                 - small.score(data.X_test, data.y_test),
@@ -217,8 +228,15 @@ def side_by_side(names: Sequence[str]) -> str:
                 "Its rows": len(small.picked_),
                 "Its seconds to fit": seconds,
             }
-        columns.append({key: figure(value) for key, value in column.items()})
-    rows = [(key, *(c.get(key, "not run") for c in columns)) for key in columns[0]]
+        columns.append(
+            {
+                key: (upper_figure if "bound" in key or "Theorem" in key else figure)(
+                    value
+                )
+                for key, value in column.items()
+            }
+        )
+    rows = [(key, *(c.get(key, "") for c in columns)) for key in columns[0]]
     return table(("", *(TITLES[name] for name in names)), rows)
 
 
@@ -232,6 +250,7 @@ CLAIMS: dict[str, Callable[[Sequence[str]], str]] = {
 
 
 def main() -> None:
+    escape_what_cannot_be_printed()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "claims", nargs="*", help=f"among {', '.join(CLAIMS)}; default: all"

@@ -1,31 +1,32 @@
 """The Decision DAG and DAGSVM of Platt, Cristianini and Shawe-Taylor, solved exactly.
 
-`refdag.plots` and `refdag.testing` are loaded when first used.
+Start with `DAGSVM`. `refdag.reference` is the paper as plain code, `refdag.bounds` has
+its theory, `refdag.plots` the figures and `refdag.testing` the oracle.
 """
 
 import importlib
 from types import ModuleType
 
-from refdag import bounds
-from refdag.audit import Audit, audit_svc
-from refdag.ddag import DDAG, DecisionPath
-from refdag.errors import (
+from refdag import bounds, testing
+from refdag._support.errors import (
     ModelFileError,
     NotCoveredError,
     NotFittedError,
     SolverError,
     TooLargeError,
 )
+from refdag.estimators.binary import certify, dual_qp, solve
 from refdag.estimators.one_vs_rest import OneVsRestSVM
 from refdag.estimators.pairwise import DAGSVM, CompressedDAGSVM, MaxWinsSVM
-from refdag.model.node import Node
-from refdag.qp.binary import certify, solve
-from refdag.qp.certificate import Certificate
-from refdag.qp.solver import Solution
-from refdag.selection import PAPER_KERNELS, Selection, select
-from refdag.storage import load, save
+from refdag.estimators.selection import PAPER_KERNELS, Selection, select
+from refdag.io.model_file import load, save
+from refdag.reference.certificate import Certificate, Solution
+from refdag.reference.ddag import DDAG, DecisionPath
+from refdag.reference.kernels import Gaussian, Linear, Polynomial
+from refdag.reference.node import Node
+from refdag.testing.audit import Audit, audit_svc
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "DAGSVM",
@@ -35,12 +36,15 @@ __all__ = [
     "Certificate",
     "CompressedDAGSVM",
     "DecisionPath",
+    "Gaussian",
+    "Linear",
     "MaxWinsSVM",
     "ModelFileError",
     "Node",
     "NotCoveredError",
     "NotFittedError",
     "OneVsRestSVM",
+    "Polynomial",
     "Selection",
     "Solution",
     "SolverError",
@@ -48,14 +52,16 @@ __all__ = [
     "audit_svc",
     "bounds",
     "certify",
+    "dual_qp",
     "load",
     "save",
     "select",
     "solve",
+    "testing",
 ]
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name in ("plots", "testing"):
-        return importlib.import_module(f"refdag.{name}")
+    if name == "plots":  # Matplotlib is slow to import
+        return importlib.import_module("refdag.plots")
     raise AttributeError(f"module 'refdag' has no attribute {name!r}")

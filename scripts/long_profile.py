@@ -16,7 +16,7 @@ from joblib import Parallel, delayed
 from tqdm import tqdm
 
 import refdag
-from refdag.arrays import EPS
+from refdag._support.arrays import EPS
 from refdag.testing import BinaryProblem, extreme_problems, scaled_problems
 
 ROUND = 1000

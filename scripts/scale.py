@@ -11,13 +11,13 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from benchmark import PeakMemory, best_time
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.svm import SVC
 
 import refdag
-from refdag.arrays import Floats, Labels
+from refdag._support.arrays import Floats, Labels
 from refdag.experiments import datasets
-from refdag.experiments.benchmark import PeakMemory, best_time
 
 
 def measure(name: str, call: Callable[[], object]) -> None:

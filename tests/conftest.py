@@ -1,12 +1,9 @@
 import os
 
-import matplotlib as mpl
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 from sklearn.datasets import load_iris
-
-mpl.use("agg")
 
 settings.register_profile(
     "seeded",

@@ -14,18 +14,28 @@ def compression_bound(
     """A bound on the error from how few training rows decide the model.
 
     It holds for the DDAG under every order, for Max Wins and for the AND gate at once.
-    It is tightest for a `CompressedDAGSVM`. `grid_size` is the number of settings that
-    you chose among.
+    It is tightest for a `CompressedDAGSVM`. Returns a `CompressionBound`.
+
+    Args:
+        model: Any fitted pairwise model.
+        delta: The chance, over the training rows, that the bound is wrong.
+        grid_size: The number of settings that you chose among by hand.
+
+    >>> X, y = np.arange(200.0)[:, None], np.arange(200) >= 100
+    >>> model = refdag.DAGSVM(C=100, kernel="linear").fit(X, y)
+    >>> round(compression_bound(model).value, 3)
+    0.043
     """
-    fitted = covered(
+    record = covered(
         model, PairwiseSVM, "the compression bound", "a pairwise model"
-    ).model_
-    record, classes = fitted.record, len(fitted.classes)
-    k, m = len(record.picked), record.rows
-    bits = kernel_bits(fitted, grid_size)
-    if record.balanced:  # the weights follow from the class sizes, which sum to m
-        bits += math.log2(math.comb(m + classes - 1, classes - 1))
-    caveats = sample_caveats(fitted)
+    ).fit_.record
+    k, m, N = len(record.picked), record.rows, len(model.classes_)
+    bits = kernel_bits(record, grid_size)
+    if record.balanced:
+        # The weights follow from the sizes of the N classes, which sum to m. Each N
+        # gets the share 1/(N(N-1)) of delta, and those shares sum to 1.
+        bits += math.log2(N * (N - 1) * math.comb(m - 1, N - 1))
+    caveats = sample_caveats(record)
     if record.weighted:
         caveats.append("the sample weights may depend on other rows than their own")
     return CompressionBound(

@@ -3,10 +3,10 @@
 import math
 from typing import Any, TypeVar
 
-from refdag.errors import NotCoveredError
+from refdag._support.errors import NotCoveredError
+from refdag._support.validation import check_count
 from refdag.estimators.base import SVM
-from refdag.model.model import Model
-from refdag.validation import check_count
+from refdag.estimators.fit import Record
 
 FLOAT_BITS = 63
 """There are fewer than 2^63 positive float64 numbers."""
@@ -26,16 +26,15 @@ def covered(estimator: Any, kind: type[Covered], bound: str, needs: str) -> Cove
     return estimator
 
 
-def kernel_bits(model: Model, grid_size: int) -> float:
+def kernel_bits(record: Record, grid_size: int) -> float:
     """The price of gamma="scale", and of tuning by the user or by `refdag.select`."""
-    tried = check_count("grid_size", grid_size) * model.record.candidates
-    return math.log2(tried) + FLOAT_BITS * model.record.gamma_from_data
+    tried = check_count("grid_size", grid_size) * record.candidates
+    return math.log2(tried) + FLOAT_BITS * record.gamma_from_data
 
 
-def sample_caveats(model: Model) -> list[str]:
+def sample_caveats(record: Record) -> list[str]:
     """Reasons why the training rows may not stand for the distribution."""
-    if dropped := model.record.dropped:
-        return [
-            f"{dropped:,} rows had zero weight, so the rest may not be a fair sample"
-        ]
-    return []
+    unfair = (
+        f"{record.dropped:,} rows had zero weight, so the rest may be no fair sample"
+    )
+    return [*record.caveats, *[unfair] * bool(record.dropped)]

@@ -9,7 +9,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refdag.validation import as_floats, check_count, check_number
+from refdag._support.validation import as_floats, check_count, check_number
+from refdag.reference import theorems
 
 
 def theorem_1(
@@ -24,7 +25,14 @@ def theorem_1(
 
         (130·R²/m) · (D′·log(4em)·log(4m) + log(2·(2m)^K/δ)),    D′ = Σ 1/γ².
 
-    Logarithms are to base 2. The m rows lie in a ball of radius R.
+    Logarithms are to base 2.
+
+    Args:
+        margins: The N(N-1)/2 margins, all positive.
+        m: The number of training rows.
+        R: The radius of a ball that holds the distribution in feature space.
+        delta: The chance, over the sample, that the bound is wrong.
+        bits: log₂ of the number of settings that the model was chosen from.
 
     >>> round(theorem_1([0.5, 0.5, 0.5], m=10**7), 4)
     0.1062
@@ -43,26 +51,32 @@ def theorem_2(
     *,
     bits: float = 0.0,
 ) -> float:
-    """The paper's bound for one class: the same formula over its N-1 nodes alone."""
+    """The paper's bound for one class: the same formula over its N-1 nodes alone.
+
+    Args:
+        margins: The margins of those nodes, all positive.
+        m: The number of training rows.
+        R: The radius of a ball that holds the distribution in feature space.
+        delta: The chance, over the sample, that the bound is wrong.
+        bits: log₂ of the number of settings that the model was chosen from.
+
+    >>> round(theorem_2([0.5, 0.5], m=10**7), 3)
+    0.071
+    """
     return margin_bound(margins, m, R, delta, bits)
 
 
 def margin_bound(
     margins: ArrayLike, m: int, R: float, delta: float, bits: float
 ) -> float:
-    """The formula that the two theorems share."""
+    """The formula that the two theorems share, for a caller's numbers."""
     gamma = as_floats(margins, "margins", finite=False)
     if gamma.ndim != 1 or gamma.size == 0 or not (gamma > 0).all():
         raise ValueError(
             "margins must be a list of positive numbers, one for each node"
         )
     m, R = check_count("m", m), check_number("R", R, above=0)
-    K, D = len(gamma), float(np.sum(gamma**-2.0))
-    capacity = R**2 * D * math.log2(4 * math.e * m) * math.log2(4 * m)
-    confidence = 1 + K * math.log2(2 * m) + _surprise(delta, bits)
-    # The proof does not let R < 1 shrink the confidence term, so such a ball is first
-    # rescaled to R = 1, and the margins with it. That leaves R²·D′ as it is.
-    return 130 / m * (capacity + max(R**2, 1) * confidence)
+    return theorems.margin_bound(gamma, m, R, _surprise(delta, bits))
 
 
 def sample_size(
@@ -74,6 +88,13 @@ def sample_size(
     bits: float = 0.0,
 ) -> int:
     """The least m at which either theorem would give `error`, if the margins held.
+
+    Args:
+        error: The bound to reach.
+        margins: Those of the nodes that the theorem is about.
+        R: The radius of a ball that holds the distribution in feature space.
+        delta: The chance, over the sample, that the bound is wrong.
+        bits: log₂ of the number of settings that the model was chosen from.
 
     >>> sample_size(0.1, [0.5, 0.5, 0.5])
     10698009
@@ -105,6 +126,12 @@ def compression_epsilon(
 
         (δ/m) · Σ_{i=k}^{m-1} C(i,k)/C(m,k) · (1-ε)^-(m-i) = 1.
 
+    Args:
+        k: The number of picked rows.
+        m: The number of training rows.
+        delta: The chance, over the sample, that the bound is wrong.
+        bits: log₂ of the number of settings that the model was chosen from.
+
     >>> round(compression_epsilon(1637, 16000), 4)
     0.1107
     """
@@ -118,9 +145,8 @@ def compression_epsilon(
     if k == m:
         return 1.0
     steps = np.arange(1, m - k + 1)  # m - i
-    log_ratios = np.cumsum(
-        np.log1p(-k / (m + 1 - steps))
-    )  # C(i,k)/C(i+1,k) = 1 - k/(i+1)
+    # C(i,k)/C(i+1,k) = 1 - k/(i+1)
+    log_ratios = np.cumsum(np.log1p(-k / (m + 1 - steps)))
 
     # In t = -ln(1-ε) the logarithm of the sum rises steadily, and nothing overflows.
     def excess(t: float) -> float:
@@ -133,6 +159,12 @@ def clopper_pearson(
     errors: int, n: int, delta: float = 0.05, *, bits: float = 0.0
 ) -> float:
     """The error rate at which so few errors in n rows have probability δ.
+
+    Args:
+        errors: How many rows were misclassified.
+        n: How many were tried.
+        delta: The chance, over the sample, that the bound is wrong.
+        bits: log₂ of the number of settings that the model was chosen from.
 
     >>> round(clopper_pearson(0, 100), 4)
     0.0295

@@ -5,18 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from refdag.arrays import Points, batches
+from refdag._support.arrays import Points, in_parts
+from refdag._support.labels import as_labels
+from refdag._support.points import fingerprints
+from refdag._support.validation import as_rows, check_count
 from refdag.bounds.conditions import IID, covered
 from refdag.bounds.formulas import clopper_pearson
 from refdag.bounds.result import HoldoutBound
 from refdag.estimators.base import SVM
-from refdag.kernels import Precomputed
-from refdag.labels import as_labels
-from refdag.model.model import Model
-from refdag.points import row_keys
-from refdag.validation import as_rows, check_count
+from refdag.estimators.fit import Fit
+from refdag.estimators.kernels import Precomputed
 
-_TOO_UNLIKELY = 1e-3
+_TOO_UNLIKELY = 1e-3  # how often fresh rows may be taken for training rows
+_DEVIATIONS = 3  # by which the training rows may understate how often rows repeat
+_UNSEEN_REPEATS = 0.1  # where none repeats, so that a single match is not damning
+_SYMMETRIC = 1e-6  # a kernel matrix in float32 is, to within this
 
 
 def holdout_bound(
@@ -24,16 +27,30 @@ def holdout_bound(
 ) -> HoldoutBound:
     """The exact binomial bound on the error, from rows that the model has not seen.
 
-    `grid_size` is the number of models that you compared on these same rows.
+    Returns a `HoldoutBound`, which is no guarantee if the rows include training rows.
+
+    Args:
+        model: Any fitted refdag estimator.
+        X: The held-out rows.
+        y: Their labels.
+        delta: The chance, over those rows, that the bound is wrong.
+        grid_size: The number of models that you compared on these same rows.
+
+    >>> X, y = np.arange(200.0)[:, None], np.arange(200) > 100
+    >>> model = refdag.DAGSVM(C=100).fit(X[::2], y[::2])
+    >>> holdout_bound(model, X[1::2], y[1::2]).guaranteed
+    True
+    >>> holdout_bound(model, X, y).guaranteed
+    False
     """
-    fitted = covered(model, SVM, "the holdout bound", "a refdag estimator").model_
+    fit = covered(model, SVM, "the holdout bound", "a refdag estimator").fit_
     predicted = model.predict(X)
     n = len(predicted)
     errors = int(np.count_nonzero(predicted != as_labels(y, n)))
-    # If `select` was given a validation set, these rows may be it.
-    tried = fitted.record.candidates if fitted.record.validated_elsewhere else 1
+    # If the choice of settings saw rows besides the training rows, these may be them.
+    tried = fit.record.candidates if fit.record.validated_elsewhere else 1
     bits = math.log2(check_count("grid_size", grid_size) * tried)
-    seen = _were_seen(fitted, as_rows(X))
+    seen = _were_seen(fit, as_rows(X))
     return HoldoutBound(
         value=clopper_pearson(errors, n, delta, bits=bits),
         method="holdout",
@@ -46,18 +63,21 @@ def holdout_bound(
     )
 
 
-def _were_seen(model: Model, X: Points) -> bool:
-    """Whether more rows equal a support vector than the data's own twins explain."""
+def _were_seen(fit: Fit, X: Points) -> bool:
+    """Whether more rows equal a training row than the data's own duplicates explain."""
     from scipy.special import bdtrc
 
-    n, record = X.shape[0], model.record
-    if isinstance(model.kernel, Precomputed):
-        return bool(n == model.features and abs(X - X.T).max() <= 1e-6 * abs(X).max())
-    vectors = set(row_keys(model.vectors))
-    parts = batches(n, model.features)
-    matches = sum(
-        key in vectors for p in parts for key in row_keys(model.prepared(X[p]))
-    )
-    # A fresh row equals some training row about as often as a training row has a twin.
-    twin_rate = min(1, (record.repeated + 0.1) / record.rows)
-    return bool(matches and bdtrc(matches - 1, n, twin_rate) < _TOO_UNLIKELY)
+    n, record = X.shape[0], fit.record
+    is_square = isinstance(fit.model.kernel, Precomputed) and n == fit.features
+    if is_square and abs(X - X.T).max() <= _SYMMETRIC * abs(X).max():
+        return True
+    width = fit.features if isinstance(fit.model.vectors, np.ndarray) else 1
+    prints = in_parts(lambda part: fingerprints(fit.evaluator.prepared(part)), X, width)
+    matches = int(np.isin(prints, record.fingerprints).sum())
+    if np.array_equal(np.sort(prints), record.fingerprints):
+        return True
+    # A fresh row equals some training row about as often as a training row equals
+    # another. Those come in pairs, which doubles the variance of their count.
+    repeated = record.repeated + _DEVIATIONS * math.sqrt(2 * record.repeated)
+    rate = min(1, (repeated + _UNSEEN_REPEATS) / record.rows)
+    return bool(matches and bdtrc(matches - 1, n, rate) < _TOO_UNLIKELY)

@@ -1,9 +1,12 @@
 """Theorems 1 and 2 for a fitted DAGSVM."""
 
+import math
 from collections.abc import Iterable
 from itertools import combinations
 from typing import Any
 
+from refdag._support.labels import positions
+from refdag._support.validation import check_number
 from refdag.bounds.conditions import (
     FIXED,
     FLOAT_BITS,
@@ -14,14 +17,13 @@ from refdag.bounds.conditions import (
 )
 from refdag.bounds.formulas import margin_bound
 from refdag.bounds.result import MarginBound
+from refdag.estimators.fit import Fit
 from refdag.estimators.pairwise import DAGSVM
-from refdag.kernels import Gaussian
-from refdag.labels import positions
-from refdag.model.model import Model
-from refdag.validation import check_number
+from refdag.reference.kernels import Gaussian
+from refdag.reference.model import Model
 
 _NEEDS = "a DAGSVM (as_dagsvm() reads any pairwise model as one)"
-_RADIUS_ROUNDING = 1e-6
+_RADIUS_ROUNDING = 1e-6  # so that an R copied from a message, at seven digits, passes
 
 
 def ddag_bound(
@@ -30,13 +32,21 @@ def ddag_bound(
     """Theorem 1: the paper's bound on the error, from the margins of all the nodes.
 
     Where a node misclassifies one of its training rows the theorem does not apply, and
-    its soft-margin form is returned; `.method` says which. R is the radius of a ball
-    that holds the whole distribution in feature space. It is 1 for a Gaussian kernel.
-    For any other, without R the result is no guarantee. `grid_size` is the number of
-    settings that you chose among.
+    its soft-margin form is used. Returns a `MarginBound`.
+
+    Args:
+        model: A fitted `DAGSVM`.
+        delta: The chance, over the training rows, that the bound is wrong.
+        R: The radius of a ball that holds the whole distribution in feature space. It
+            is 1 for a Gaussian kernel. For any other, without R there is no guarantee.
+        grid_size: The number of settings that you chose among by hand.
+
+    >>> model = refdag.DAGSVM(C=100, gamma=1).fit([[0], [2], [6]], ["a", "b", "c"])
+    >>> ddag_bound(model).method, ddag_bound(model).vacuous
+    ('Theorem 1', True)
     """
-    fitted = covered(model, DAGSVM, "Theorem 1", _NEEDS).model_
-    pairs = combinations(range(len(fitted.classes)), 2)
+    fitted = covered(model, DAGSVM, "Theorem 1", _NEEDS).fit_
+    pairs = combinations(range(len(model.classes_)), 2)
     return _bound(fitted, pairs, "Theorem 1", "the error", delta, R, grid_size)
 
 
@@ -53,10 +63,23 @@ def class_bound(
     It covers rows of the class that are missed, and rows of other classes that lose to
     it at their own node. For the first and last class of the list that is every error
     that involves the class. `bounds/README.md` shows why no more holds for the others.
+    Returns a `MarginBound`.
+
+    Args:
+        model: A fitted `DAGSVM`.
+        label: The class.
+        delta: The chance, over the training rows, that the bound is wrong.
+        R: The radius of a ball that holds the whole distribution in feature space. It
+            is 1 for a Gaussian kernel. For any other, without R there is no guarantee.
+        grid_size: The number of settings that you chose among by hand.
+
+    >>> model = refdag.DAGSVM(C=100, gamma=1).fit([[0], [2], [6]], ["a", "b", "c"])
+    >>> list(class_bound(model, "b").margins)
+    [('a', 'b'), ('b', 'c')]
     """
-    fitted = covered(model, DAGSVM, "Theorem 2", _NEEDS).model_
-    (j,) = positions(fitted.classes, [label])
-    pairs = [(min(i, j), max(i, j)) for i in range(len(fitted.classes)) if i != j]
+    fitted = covered(model, DAGSVM, "Theorem 2", _NEEDS).fit_
+    (j,) = positions(model.classes_, [label])
+    pairs = [(min(i, j), max(i, j)) for i in range(len(model.classes_)) if i != j]
     quantity = (
         f"the chance that a node of class {label} errs on a row of its two classes"
     )
@@ -64,7 +87,7 @@ def class_bound(
 
 
 def _bound(
-    model: Model,
+    fit: Fit,
     pairs: Iterable[tuple[int, int]],
     theorem: str,
     quantity: str,
@@ -72,27 +95,27 @@ def _bound(
     R: float | None,
     grid_size: int,
 ) -> MarginBound:
-    names = model.classes.tolist()
+    model, names = fit.model, fit.model.classes.tolist()
     nodes = {(names[a], names[b]): model.node(a, b) for a, b in pairs}
     R, assumptions, caveats = _radius(model, R)
     failing = tuple(pair for pair, node in nodes.items() if not node.separates)
     if failing:
-        # Each row gets a coordinate of its own, of length R, in which its slack is
-        # absorbed.
+        # Each row gets a coordinate of its own, of length R, to absorb its slack.
         margins = {
             pair: (node.squared_norm + node.squared_slack / R**2) ** -0.5
             for pair, node in nodes.items()
         }
     else:
         margins = {pair: node.margin for pair, node in nodes.items()}
-    radius = R * 2**0.5 if failing else R
+    radius = math.sqrt(2) * R if failing else R
 
     # The theorems hold for all hyperplanes at once, so C and the weights cost nothing.
     # What defines the feature space does: a scaling is a signed and a positive float.
-    bits = kernel_bits(model, grid_size)
-    if model.scaling:
-        bits += (2 * FLOAT_BITS + 1) * model.features
-    m = model.record.rows
+    # So does the choice between hard and soft margins, which the data make: one bit.
+    bits = kernel_bits(fit.record, grid_size) + 1
+    if fit.scaling:
+        bits += (2 * FLOAT_BITS + 1) * fit.features
+    m = fit.record.rows
     return MarginBound(
         value=margin_bound(list(margins.values()), m, radius, delta, bits),
         method=f"{theorem}, soft margins" if failing else theorem,
@@ -101,8 +124,9 @@ def _bound(
         m=m,
         bits=bits,
         assumptions=(IID, FIXED, "every class occurs in the sample", *assumptions),
-        caveats=(*sample_caveats(model), *caveats),
+        caveats=(*sample_caveats(fit.record), *caveats),
         R=R,
+        radius=radius,
         margins=margins,
         not_separating=failing,
     )
@@ -110,12 +134,12 @@ def _bound(
 
 def _radius(model: Model, R: float | None) -> tuple[float, list[str], list[str]]:
     """The radius to use, what it assumes, and why it may give no guarantee."""
-    seen = model.record.radius
+    seen = model.R
     if R is not None:
         R = check_number("R", R, above=0)
         if seen * (1 - _RADIUS_ROUNDING) > R:
             raise ValueError(
-                f"R = {R:g} is too small: this model's data need R = {seen:.6g}"
+                f"R = {R:g} is too small: this model's data need R = {seen:.7g}"
             )
         return (
             R,

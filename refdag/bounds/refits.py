@@ -9,59 +9,62 @@ from typing import Any
 
 import numpy as np
 
-from refdag.arrays import Bools, Floats, Ints, Labels
+from refdag._support.arrays import Bools, Floats, Ints, Labels
+from refdag._support.errors import NotCoveredError, naming
+from refdag._support.threads import single_threaded_blas
 from refdag.bounds.conditions import covered
-from refdag.ddag import walk
-from refdag.errors import NotCoveredError
+from refdag.estimators.base import SVM
+from refdag.estimators.fit import Fit
+from refdag.estimators.kernels import Lookup
 from refdag.estimators.pairwise import CompressedDAGSVM, PairwiseSVM
-from refdag.expansion import gram_of
-from refdag.kernels import Lookup
-from refdag.model.model import Model
-from refdag.model.rules import Dag, wins
-from refdag.qp.cache import CachedGram
-from refdag.qp.certificate import examine
-from refdag.qp.solver import Solution, solve_dual
-from refdag.qp.subproblem import Box
-from refdag.threads import single_threaded_blas
-from refdag.training.problems import ON_MARGIN, Problem, decisive, naming
-from refdag.training.settings import TrainingData
-from refdag.validation import as_rows
+from refdag.estimators.solvers import Solver
+from refdag.estimators.training.compression_set import ON_MARGIN, decisive
+from refdag.estimators.training.data import TrainingData
+from refdag.reference.certificate import Problem, Solution, examine
+from refdag.reference.ddag import walk, wins
+from refdag.reference.train import pose
+from refdag.reference.voting import Dag
 
-_MISMATCH = "leave_one_out needs the X, y, sample_weight and parameters of the fit"
+_MISMATCH = "leave_one_out needs the X, y and sample_weight of the fit"
+_SUM_OF_SHARES = 1e-14  # by which duplicates' multipliers may miss their total C
 
 
-def leave_one_out(
-    model: PairwiseSVM, X: Any, y: Any, sample_weight: Any = None
-) -> Labels:
+def leave_one_out(model: SVM, X: Any, y: Any, sample_weight: Any = None) -> Labels:
     """The label that each training row gets from the model fitted without it.
 
-    X, y and sample_weight are those of the fit. The kernel, the scaling and the class
-    weights are held as they are.
+    The kernel, the scaling and the class weights are held as they were fitted.
+
+    Args:
+        model: A fitted `DAGSVM` or `MaxWinsSVM`.
+        X: The rows that it was fitted on.
+        y: Their labels.
+        sample_weight: Their weights in that fit.
+
+    >>> X, y = [[0], [1], [3], [4], [9]], ["a", "a", "a", "b", "b"]
+    >>> leave_one_out(refdag.DAGSVM(C=100, kernel="linear").fit(X, y), X, y).tolist()
+    ['a', 'a', 'b', 'a', 'b']
     """
-    fitted = covered(model, PairwiseSVM, "leave_one_out", "a pairwise model").model_
+    model = covered(model, PairwiseSVM, "leave_one_out", "a pairwise model")
     if isinstance(model, CompressedDAGSVM):
         raise NotCoveredError(
-            "leave_one_out does not cover CompressedDAGSVM, where one row can change "
-            "every later pick: use compression_bound"
+            "leave_one_out does not cover CompressedDAGSVM, "
+            "where one row can change every later pick: use compression_bound"
         )
-    labels = model.predict(X)
-    data = TrainingData.of(
-        X, y, sample_weight, model.kernel, model.class_weight, model.scale
-    )
-    if len(data.sample.rows) != fitted.record.rows or not np.array_equal(
-        data.sample.classes, fitted.classes
+    fit, fitted, labels = model.fit_, model.model_, model.predict(X)
+    data = TrainingData.of(X, y, sample_weight, fit.params, fit.scaling)
+    if len(data.rows) != fit.record.rows or not np.array_equal(
+        data.classes, fitted.classes
     ):
         raise ValueError(f"{_MISMATCH}: the rows or classes differ")
 
-    rows, rule, n = fitted.record.picked, model.rule_, len(fitted.classes)
-    refits = _Refits(fitted, data, model.C)
-    outputs = model.pairwise_decision_function(as_rows(X)[rows])
+    rows, rule, n = fit.record.picked, fit.rule, len(fitted.classes)
+    outputs = model.pairwise_decision_function(data.given[rows])
 
     def correct(a: int, b: int, arrived: Ints) -> None:
         node = fitted.node_of[a, b]
-        outputs[arrived, node] = refits.outputs(
-            a, b, rows[arrived], outputs[arrived, node]
-        )
+        with naming(fitted.classes, a, b):
+            before = outputs[arrived, node]
+            outputs[arrived, node] = _refitted(fit, data, a, b, rows[arrived], before)
 
     with single_threaded_blas():
         if isinstance(rule, Dag):
@@ -73,7 +76,8 @@ def leave_one_out(
                     arrived = np.flatnonzero(first == node)
                     low, high = sorted((a[arrived[0]], b[arrived[0]]))
                     correct(low, high, arrived)
-                return wins(outputs[np.arange(len(rows)), fitted.node_of[a, b]], a, b)
+                visited = outputs[np.arange(len(rows)), fitted.node_of[a, b]]
+                return np.asarray(wins(a, b, visited))
 
             walk(n, len(rows), beats)
         else:
@@ -83,55 +87,41 @@ def leave_one_out(
     return labels
 
 
-class _Refits:
-    """A model's nodes, solved again without single rows."""
+def _refitted(
+    fit: Fit, data: TrainingData, a: int, b: int, rows: Ints, before: Floats
+) -> Floats:
+    """The a-b node's output at each of these rows, when that row is left out."""
+    sample, C, model = data.sample, float(fit.params["C"]), fit.model
+    kernel = model.kernel if data.matrix is None else Lookup(data.matrix)
+    members, problem = pose(
+        kernel, sample.points, sample.codes, C * sample.weights, a, b
+    )
+    node, y = model.node(a, b), problem.y
+    merged = np.bincount(
+        sample.point_of_row[node.support], node.alpha, len(sample.counts)
+    )
+    solution = _restored(problem, merged[members].astype(float), node.bias)
 
-    def __init__(self, model: Model, data: TrainingData, C: float) -> None:
-        self.model, self.sample, self.C = model, data.sample, C
-        self.kernel = model.kernel if data.matrix is None else Lookup(data.matrix)
+    after, points = before.copy(), sample.point_of_row[rows]
+    matters = members[decisive(y, problem.C, solution.alpha, solution.margins)]
+    solver = Solver(problem, fit.params["solver"])
+    for k in np.flatnonzero(np.isin(points, matters)):
+        i = np.searchsorted(members, points[k])
+        duplicates = slice(*sample.row_starts[points[k] : points[k] + 2])
+        left = sample.row_weights[duplicates][sample.rows[duplicates] != rows[k]]
+        smaller = problem.C.copy()
+        smaller[i] = C * left.sum() if len(left) else 0
+        if smaller[y == y[i]].any():
+            after[k] = y[i] * solver.solve(smaller, solution.alpha).margins[i]
+        else:  # the class is gone, and so loses every test
+            after[k] = -y[i]
+    return np.where(np.abs(after) > model.negligible[model.node_of[a, b]], after, 0)
 
-    def outputs(self, a: int, b: int, rows: Ints, before: Floats) -> Floats:
-        """The a-b node's output at each of these rows, when that row is left out."""
-        sample, problem = self.sample, Problem.of(self.sample, a, b)
-        gram = CachedGram(gram_of(self.kernel, sample.points[problem.points]))
-        C = self.C * sample.weights[problem.points]
-        solution = self._restored(problem, gram, C)
-        points = sample.point_of_row[rows]
-        tie = self.model.ties[self.model.node_of[a, b]]
 
-        after = before.copy()
-        for k in np.flatnonzero(
-            np.isin(points, decisive(sample, problem, self.C, solution))
-        ):
-            point, y = points[k], problem.y
-            i = np.searchsorted(problem.points, point)
-            twins = slice(*sample.row_starts[point : point + 2])
-            left = sample.row_weights[twins][sample.rows[twins] != rows[k]]
-            smaller = C.copy()
-            smaller[i] = self.C * left.sum() if len(left) else 0
-            if not smaller[
-                y == y[i]
-            ].any():  # the class is gone, and so loses every test
-                after[k] = -y[i]
-                continue
-            start = Box.of(y, smaller).balanced(
-                y * np.minimum(solution.alpha, smaller), 0
-            )
-            with naming(sample, problem):
-                output = y[i] * solve_dual(gram, y, smaller, np.abs(start)).margins[i]
-            after[k] = output if abs(output) > tie else 0
-        return after
-
-    def _restored(self, problem: Problem, gram: CachedGram, C: Floats) -> Solution:
-        """The stored node as a solution of the problem, which it must be."""
-        assert problem.b is not None
-        node = self.model.node(problem.a, problem.b)
-        points = self.sample.point_of_row[node.support]
-        merged = np.zeros(len(self.sample.counts))
-        np.add.at(merged, points, node.alpha)
-        alpha = merged[problem.points]
-        alpha = np.where(np.isclose(alpha, C, rtol=1e-14, atol=0), C, alpha)
-        certificate, margins = examine(gram, problem.y, C, alpha, node.bias, ON_MARGIN)
-        if not certificate.optimal:
-            raise ValueError(f"{_MISMATCH}: the model is not the optimum for these")
-        return Solution(alpha, node.bias, certificate, margins)
+def _restored(problem: Problem, alpha: Floats, bias: float) -> Solution:
+    """The stored node as a solution of the problem, which it must be."""
+    at_C = np.isclose(alpha, problem.C, rtol=_SUM_OF_SHARES, atol=0)
+    solution, _ = examine(problem, np.where(at_C, problem.C, alpha), bias, ON_MARGIN)
+    if not solution.certificate.optimal:
+        raise ValueError(f"{_MISMATCH}: the model is not the optimum for these")
+    return solution

@@ -3,29 +3,39 @@
 from dataclasses import dataclass
 from typing import Any
 
+from refdag._support.text import figure, printable, upper_figure
 from refdag.bounds import formulas
-from refdag.text import figure, printable
 
-_SHOWN = 3
+_SHOWN = 3  # nodes: what fits in a line
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Bound:
-    """With probability 1 - delta over the sample, `quantity` is at most `value`."""
+    """With probability 1 - delta over the sample, `quantity` is at most `value`.
+
+    Attributes:
+        value: The bound. It is never clipped, so it may be far above 1.
+        method: Which statement gave it.
+        quantity: What it bounds.
+        delta: The chance that it is wrong.
+        m: The number of rows that it rests on.
+        bits: log₂ of the number of choices, made from the data, that share delta.
+        assumptions: What cannot be checked from the data.
+        caveats: Why this number is not a guarantee. Empty if it is one.
+
+    >>> bound = refdag.bounds.compression_bound(refdag.DAGSVM().fit([[0], [1]], [0, 1]))
+    >>> bound.value, bound.guaranteed, bound.vacuous
+    (1.0, True, True)
+    """
 
     value: float
-    """Never clipped: it may be far above 1."""
     method: str
     quantity: str = "the error"
     delta: float
     m: int
-    """The number of rows that the bound rests on."""
     bits: float
-    """log₂ of the number of data-dependent settings that delta was shared among."""
     assumptions: tuple[str, ...]
-    """What cannot be checked from the data."""
     caveats: tuple[str, ...]
-    """Why this number is not a guarantee. Empty if it is one."""
 
     @property
     def vacuous(self) -> bool:
@@ -41,13 +51,13 @@ class Bound:
         return []
 
     def __repr__(self) -> str:
-        head = f"{self.method}: {self.quantity} is at most {figure(self.value)}"
+        head = f"{self.method}: {self.quantity} is at most {upper_figure(self.value)}"
         if self.guaranteed:
             head += f", with confidence {100 * (1 - self.delta):.10g} %"
         lines = [head + (" (vacuous)" if self.vacuous else ""), *self._details()]
         if self.bits:
             lines.append(
-                f"δ is shared among 2^{self.bits:.4g} settings chosen from the data"
+                f"delta is shared among 2^{self.bits:.4g} choices made from the data"
             )
         lines += [f"NOT A GUARANTEE: {caveat}" for caveat in self.caveats]
         lines.append(f"assumes: {'; '.join(self.assumptions)}")
@@ -56,19 +66,24 @@ class Bound:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class MarginBound(Bound):
-    """Theorem 1 or 2, with the terms that it is made of."""
+    """A `Bound` from Theorem 1 or 2, with the terms that it is made of.
+
+    Attributes:
+        R: The radius of the ball that holds the data in feature space.
+        radius: The radius that the formula got: R, or √2·R with soft margins.
+        margins: Each node's γ, as the formula got it; if soft, in the extended space.
+        not_separating: The nodes that misclassify a training row. If there is one, the
+            margins are soft.
+
+    >>> model = refdag.DAGSVM(kernel="linear").fit([[0], [4]], ["a", "b"])
+    >>> round(refdag.bounds.ddag_bound(model, R=2).D_prime, 9)
+    0.25
+    """
 
     R: float
-    """The radius of the ball that holds the data in feature space."""
+    radius: float
     margins: dict[tuple[Any, Any], float]
-    """The γ that the formula got for each node; if soft, in the extended space."""
     not_separating: tuple[tuple[Any, Any], ...]
-    """The nodes that misclassify a training row. If there is one, margins are soft."""
-
-    @property
-    def radius(self) -> float:
-        """The radius that the formula got: R, or √2·R with soft margins."""
-        return self.R * 2**0.5 if self.not_separating else self.R
 
     @property
     def D_prime(self) -> float:
@@ -97,26 +112,30 @@ class MarginBound(Bound):
     def _details(self) -> list[str]:
         shares = [f"{a}/{b} {share:.0%}" for (a, b), share in self.shares.items()]
         lines = [
-            f"m = {self.m:,}, R = {figure(self.R)}, D′ = {figure(self.D_prime)} over "
+            f"m = {self.m:,}, R = {figure(self.R)}, D' = {figure(self.D_prime)} over "
             f"{len(shares)} nodes; largest shares: {', '.join(shares[:_SHOWN])}"
         ]
         if failing := [f"{a}/{b}" for a, b in self.not_separating]:
             more = f" and {len(failing) - _SHOWN} more" if len(failing) > _SHOWN else ""
-            lines.append(
-                "nodes that misclassify training rows: "
-                f"{', '.join(failing[:_SHOWN])}{more}"
-            )
+            shown = ", ".join(failing[:_SHOWN]) + more
+            lines.append(f"nodes that misclassify training rows: {shown}")
         if self.vacuous:
-            lines.append(
-                f"these margins would need {self.sample_size(1):.2g} rows to bring it "
-                "to 1"
-            )
+            rows = upper_figure(self.sample_size(1))
+            lines.append(f"these margins would need {rows} rows to bring it to 1")
         return lines
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class CompressionBound(Bound):
-    """The bound from the number of rows that decide the model."""
+    """A `Bound` from the number of rows that decide the model.
+
+    Attributes:
+        k: That number, of the m training rows.
+
+    >>> model = refdag.DAGSVM(kernel="linear").fit([[0], [4], [9]], ["a", "b", "b"])
+    >>> refdag.bounds.compression_bound(model).k
+    2
+    """
 
     k: int
 
@@ -126,7 +145,15 @@ class CompressionBound(Bound):
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class HoldoutBound(Bound):
-    """The exact binomial bound from rows that the model has not seen."""
+    """A `Bound` from m rows that the model has not seen: the exact binomial one.
+
+    Attributes:
+        errors: How many of them it misclassifies.
+
+    >>> model = refdag.DAGSVM(kernel="linear").fit([[0], [4]], ["a", "b"])
+    >>> refdag.bounds.holdout_bound(model, [[1], [3]], ["a", "a"]).errors
+    1
+    """
 
     errors: int
 

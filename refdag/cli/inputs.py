@@ -1,75 +1,61 @@
-"""A file of rows in either format, and its labels set against a model's classes."""
+"""A file of rows in either format, as the options describe it."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-from scipy import sparse
-
-from refdag.arrays import Labels
-from refdag.cli.columns import as_number
-from refdag.cli.libsvm import is_libsvm, read_libsvm
-from refdag.cli.tables import Table, read_for_model, read_training
+from refdag._support.files import check_writable
 from refdag.estimators.base import SVM
-from refdag.model.scaling import Scaling
-from refdag.points import dense
+from refdag.io import libsvm, matching, tables
+from refdag.io.recipe import Table
+from refdag.io.spellings import unified
+
+_FOR_TABLES = ("label", "header", "ignore", "keep", "no_label")
 
 
 def training_table(options: argparse.Namespace) -> Table:
-    if _is_libsvm(options.data):
-        return read_libsvm(options.data)
-    return read_training(options.data, options.label, options.header, options.ignore)
+    path = options.data
+    if is_libsvm := libsvm.is_libsvm(path):
+        refuse_unused(options, _FOR_TABLES, f"{path} is in LIBSVM's format")
+        table = libsvm.read_training(path, options.scale)
+    else:
+        columns = options.ignore or (), options.keep or ()
+        table = tables.read_training(path, options.label, options.header, *columns)
+    if options.exact_labels:
+        return table
+    labels, notes = unified(table.labels or [], all_numbers=is_libsvm)
+    return table._replace(labels=labels, notes=(*table.notes, *notes))
 
 
-def table_for(estimator: SVM, path: Path, options: argparse.Namespace) -> Table:
-    """The rows of `path`, with the estimator's features in its order."""
-    model = estimator.model_
-    if not _is_libsvm(path):
-        return read_for_model(path, model, options.label, options.header)
-    table = read_libsvm(path, model)
-    if (
-        table.X.shape[1] > model.features
-        and model.source
-        and model.source.first_index is not None
-    ):
-        _widen(estimator, table.X.shape[1])
-    return table
+def table_for(model: SVM, path: Path, options: argparse.Namespace) -> tuple[Table, SVM]:
+    """The rows of `path`, and the model in the form that takes them."""
+    if libsvm.is_libsvm(path, model.fit_):
+        refuse_unused(options, _FOR_TABLES, f"{path} is in LIBSVM's format")
+        table, fit = libsvm.read_for_model(path, model.fit_)
+        return table, model.from_fit(fit)
+    unlabelled = bool(vars(options).get("no_label"))
+    layout = options.label, options.header, unlabelled
+    return matching.read_for_model(path, model.fit_, *layout), model
 
 
-def _is_libsvm(path: Path) -> bool:
-    if path.exists() and not path.is_file():
-        raise ValueError(f"{path} is not a regular file")
-    return is_libsvm(path)
+def with_solver(model: SVM, solver: str | None) -> SVM:
+    """The same machines, to be evaluated or solved again by another route."""
+    params = {**model.fit_.params, "solver": solver}
+    return model.from_fit(replace(model.fit_, params=params)) if solver else model
 
 
-def _widen(estimator: SVM, features: int) -> None:
-    """Add the features that were zero in every training row, and so went unwritten."""
-    model = estimator.model_
-    vectors, scaling = sparse.csr_array(model.vectors, copy=True), model.scaling
-    vectors.resize(vectors.shape[0], features)
-    if scaling:
-        extra = (0, features - model.features)
-        scaling = Scaling(
-            np.pad(scaling.centre, extra),
-            np.pad(scaling.radius, extra, constant_values=1),
-        )
-    kept = dense(vectors) if isinstance(model.vectors, np.ndarray) else vectors
-    estimator._amended(vectors=kept, scaling=scaling, features=features)
+def refuse_unused(
+    options: argparse.Namespace, names: tuple[str, ...], reason: str
+) -> None:
+    """Refuse any of these options that was given, as it would have no effect."""
+    for name in names:
+        if (value := vars(options).get(name)) is not None:
+            flag = ("no-" if value is False else "") + name.replace("_", "-")
+            raise ValueError(f"--{flag} would have no effect: {reason}")
 
 
-def class_positions(labels: list[str], classes: Labels) -> Labels:
-    """Where each label stands among the classes, or -1.
-
-    "1.0" and "+1" are the class 1, unless two classes spell that number.
-    """
-    numbers = [as_number(label) for label in classes]
-    written = {str(label): k for k, label in enumerate(classes)}
-
-    def position(label: str) -> int:
-        number = as_number(label)
-        if label not in written and number is not None and numbers.count(number) == 1:
-            return numbers.index(number)
-        return written.get(label, -1)
-
-    known = {label: position(label) for label in set(labels)}
-    return np.array([known[label] for label in labels])
+def check_output(output: Path, *inputs: Path) -> None:
+    """Refuse, before any work, an output that cannot be written or is an input."""
+    check_writable(output)
+    if output.is_file() and any(p.exists() and output.samefile(p) for p in inputs):
+        raise ValueError(f"{output} is also an input, and would be overwritten")

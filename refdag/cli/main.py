@@ -3,15 +3,19 @@
 import argparse
 import importlib
 import os
+import signal
 import sys
 from collections.abc import Sequence
+from functools import reduce
 from pathlib import Path
 from typing import NoReturn
 
 import refdag
-from refdag.text import printable
+from refdag._support.signals import KILLED_BY, exiting_on_sigterm
+from refdag._support.text import escape_what_cannot_be_printed, printable
 
-_INTERRUPTED = 130
+# The library's advice names parameters, which are options here.
+_AS_OPTIONS = {"scale=False": "--no-scale", "solver='fast'": "--solver fast"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -21,16 +25,15 @@ class _Parser(argparse.ArgumentParser):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command. Each is the `run` function of the module of its name."""
+    escape_what_cannot_be_printed()
     options = _parser().parse_args(arguments)
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
     try:
-        importlib.import_module(f"refdag.cli.{options.command}").run(options)
-        sys.stdout.flush()
+        with exiting_on_sigterm():  # so that workers are stopped and drafts removed
+            importlib.import_module(f"refdag.cli.{options.command}").run(options)
+            sys.stdout.flush()
     except KeyboardInterrupt:
         print("refdag: interrupted", file=sys.stderr)
-        return _INTERRUPTED
+        return KILLED_BY + signal.SIGINT
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
@@ -47,7 +50,9 @@ def _cause(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
     if isinstance(error, ValueError | OSError):
-        return str(error)
+        return reduce(
+            lambda text, pair: text.replace(*pair), _AS_OPTIONS.items(), str(error)
+        )
     return f"{type(error).__name__}: {error}"
 
 
@@ -68,14 +73,27 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _table_options(parser: argparse.ArgumentParser, default: str) -> None:
-    add = parser.add_argument
+def _solver_option(parser: argparse.ArgumentParser, default: str | None) -> None:
+    parser.add_argument(
+        "--solver",
+        choices=("fast", "textbook"),
+        default=default,
+        help=f"textbook is the plain, slow route (default: {default or 'as fitted'})",
+    )
+
+
+def _table_options(
+    parser: argparse.ArgumentParser, default: str, optional: bool = False
+) -> None:
+    add = parser.add_mutually_exclusive_group().add_argument
     add(
         "--label",
         metavar="NAME",
         help=f"the labels' column, by name or number ({default})",
     )
-    add(
+    if optional:
+        add("--no-label", action="store_true", default=None, help="the table has none")
+    parser.add_argument(
         "--header",
         action=argparse.BooleanOptionalAction,
         help="whether the first row holds names, where that is unclear",
@@ -96,14 +114,19 @@ def _fit_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--ignore",
         action="append",
-        default=[],
         metavar="NAME",
         help="a column that is no feature, by name or number; may be repeated",
     )
     add(
+        "--keep",
+        action="append",
+        metavar="NAME",
+        help="a column that is a feature, though it looks like an id; may be repeated",
+    )
+    add(
         "--exact-labels",
         action="store_true",
-        help="let a rare label differ from another only in case or a full stop",
+        help="make each spelling of a label a class of its own",
     )
     add("-o", "--output", type=Path, required=True, metavar="MODEL")
     add(
@@ -137,15 +160,17 @@ def _fit_options(parser: argparse.ArgumentParser) -> None:
         "--jobs",
         type=int,
         metavar="N",
-        help="worker processes (default: all cores, for a large table)",
+        help="at most so many worker processes (default: all cores, for a large table)",
     )
+    _solver_option(parser, "fast")
 
 
 def _predict_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", type=Path)
     add("data", type=Path)
-    _table_options(parser, "default: as in training")
+    _table_options(parser, "default: as in training", optional=True)
+    _solver_option(parser, None)
     add("-o", "--output", type=Path, metavar="CSV", help="default: standard output")
     add("--explain", action="store_true", help="add each row's path through the DAG")
 
@@ -161,7 +186,8 @@ def _report_options(parser: argparse.ArgumentParser) -> None:
         help="the training rows, for leave-one-out",
     )
     _table_options(parser, "default: as in training")
-    add("--delta", type=float, default=0.05, help="1 - confidence (default: 0.05)")
+    _solver_option(parser, None)
+    add("--delta", type=float, help="1 - confidence (default: 0.05)")
     add(
         "--radius", type=float, metavar="R", help="of the distribution in feature space"
     )
@@ -194,6 +220,7 @@ def _reproduce_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--select",
         action="store_true",
-        help="choose σ and C afresh, by the paper's protocol",
+        help="choose sigma and C afresh, by the paper's protocol",
     )
     add("--unsmoothed", action="store_true", help="use the USPS images as they are")
+    _solver_option(parser, "fast")

@@ -8,33 +8,34 @@ from typing import TextIO
 
 import numpy as np
 
-from refdag.arrays import Points, batches
-from refdag.cli.columns import as_number
-from refdag.cli.fit import check_output
-from refdag.cli.inputs import class_positions, table_for
+from refdag._support.arrays import Points, batches
+from refdag._support.files import replacing
+from refdag._support.text import printable
+from refdag.cli.inputs import check_output, table_for, with_solver
 from refdag.estimators.pairwise import DAGSVM
-from refdag.files import replacing
-from refdag.model.prediction import classify
-from refdag.storage import load
-from refdag.text import printable
+from refdag.io.columns import as_number
+from refdag.io.model_file import load
+from refdag.io.spellings import class_positions
+
+_STEPS_AT_ONCE = 2**18  # about 50 MB of text objects
 
 
 def run(options: argparse.Namespace) -> None:
     if options.output:
         check_output(options.output, options.data, options.model)
-    model = load(options.model)
+    model = with_solver(load(options.model), options.solver)
     if options.explain and not isinstance(model, DAGSVM):
         raise ValueError(
             f"--explain needs a DAGSVM, and this is a {type(model).__name__}"
         )
-    table = table_for(model, options.data, options)
-    chosen = classify(model.model_, model.rule_, model._rows(table.X), None)
+    table, model = table_for(model, options.data, options)
+    chosen = model.fit_.evaluator.classes(table.X, model.fit_.rule, None)
 
     cells = np.array(
         [spreadsheet_text(str(label)) for label in model.classes_], dtype=object
     )
     columns: dict[str, Iterable[str]] = {"prediction": cells[chosen]}
-    if options.explain:
+    if options.explain and isinstance(model, DAGSVM):
         columns["path"] = _explanations(model, table.X)
     if options.output:
         with (
@@ -59,11 +60,8 @@ def run(options: argparse.Namespace) -> None:
         )
         if len(unknown := np.flatnonzero(given & (truth < 0))):
             example = printable(table.labels[unknown[0]])
-            print(
-                f"{len(unknown):,} of those have a label that the model lacks, such as "
-                f"'{example}'",
-                file=messages,
-            )
+            fault = f"have a label that the model lacks, such as '{example}'"
+            print(f"{len(unknown):,} of those {fault}", file=messages)
     if options.output:
         print(f"Wrote {len(chosen):,} predictions to {options.output}")
 
@@ -82,7 +80,7 @@ def _write(file: TextIO, columns: dict[str, Iterable[str]], separator: str) -> N
 
 def _explanations(model: DAGSVM, X: Points) -> Iterator[str]:
     """Each row's tests, as "winner beats loser (output)"."""
-    for part in batches(X.shape[0], len(model.classes_), 2**18):
+    for part in batches(X.shape[0], len(model.classes_), _STEPS_AT_ONCE):
         path = model.decision_path(X[part])
         winners = np.where(path.struck == path.first, path.last, path.first)
         for row in zip(

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -10,38 +11,38 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from refdag import bounds, plots
-from refdag.arrays import Labels, Points
-from refdag.cli.inputs import class_positions, table_for
+from refdag._support.arrays import Labels, Points
+from refdag._support.files import replacing, write_text
+from refdag._support.text import figure, table
+from refdag.cli.inputs import refuse_unused, table_for, with_solver
 from refdag.cli.summary import describe_model
 from refdag.estimators.base import SVM
 from refdag.estimators.pairwise import DAGSVM, PairwiseSVM
-from refdag.files import replacing, write_text
+from refdag.io.model_file import load
+from refdag.io.spellings import class_positions
 from refdag.plots.dag import dag_size
 from refdag.plots.matrices import margins_size
 from refdag.plots.style import blank_axes, save_axes
-from refdag.storage import load
-from refdag.text import figure, table
 
-_SHOWN = 10
-_MOST_DRAWN = 300  # classes
+_DELTA = 0.05
+_SHOWN = 10  # nodes: what fits on a screen beside the bounds
+_MOST_DRAWN = 300  # classes; more would leave a node less than two pixels
 
 
 def run(options: argparse.Namespace) -> None:
-    model = load(options.model)
+    model = with_solver(load(options.model), options.solver)
     folder = options.out or options.model.with_name(f"{options.model.stem}-report")
+    if not options.train and not options.test:
+        refuse_unused(options, ("label", "header", "solver"), "no table is read")
+    if not isinstance(model, PairwiseSVM):
+        unused = ("train", "radius") if options.test else ("train", "radius", "delta")
+        reason = f"only the holdout bound, with --test, covers {type(model).__name__}"
+        refuse_unused(options, unused, reason)
+    options.delta = _DELTA if options.delta is None else options.delta
     nodes = _nodes(model)
-    data: dict[str, Any] = {}
-    parts = [describe_model(model), _node_table(nodes)]
-    if isinstance(model, PairwiseSVM) or options.test:
-        report = bounds.report(
-            model,
-            options.delta,
-            training=options.train and _labelled(model, options.train, options),
-            holdout=options.test and _labelled(model, options.test, options),
-            R=options.radius,
-        )
-        data = report.as_data()
-        parts.append(str(report))
+    report = _bounds(model, options)
+    data = report.as_data() if report.bounds else {}
+    parts = [describe_model(model), _node_table(nodes)] + [str(report)] * bool(data)
     text = "\n\n".join(parts)
     print(text)
 
@@ -59,10 +60,24 @@ def run(options: argparse.Namespace) -> None:
     print(f"\nWrote {', '.join([*texts, *figures])} to {folder}")
 
 
+def _bounds(model: SVM, options: argparse.Namespace) -> bounds.Report:
+    report = bounds.Report((), {}, None)
+    if isinstance(model, PairwiseSVM):
+        training = options.train and _labelled(model, options.train, options)[0]
+        report = bounds.report(
+            model, options.delta, training=training, R=options.radius
+        )
+    if options.test:
+        rows, reader = _labelled(model, options.test, options)
+        holdout = bounds.holdout_bound(reader, *rows, options.delta)
+        report = replace(report, bounds=(*report.bounds, holdout))
+    return report
+
+
 def _labelled(
     model: SVM, path: Path, options: argparse.Namespace
-) -> tuple[Points, Labels]:
-    rows = table_for(model, path, options)
+) -> tuple[tuple[Points, Labels], SVM]:
+    rows, model = table_for(model, path, options)
     if not rows.labels or not all(rows.labels):
         raise ValueError(
             f"{path}: every row needs a label; name their column with --label"
@@ -70,7 +85,7 @@ def _labelled(
     known = class_positions(rows.labels, model.classes_)
     labels = model.classes_.astype(object)[known]
     labels[known < 0] = np.array(rows.labels, dtype=object)[known < 0]
-    return rows.X, labels
+    return (rows.X, labels), model
 
 
 def _nodes(model: SVM) -> list[dict[str, Any]]:

@@ -3,27 +3,25 @@
 import argparse
 import json
 
+from refdag._support.files import replacing, write_text
 from refdag.experiments import datasets, table_one, write_up
-from refdag.files import replacing, write_text
 from refdag.plots.style import save_axes
 
 
 def run(options: argparse.Namespace) -> None:
     if options.out:
         options.out.mkdir(parents=True, exist_ok=True)
-    # All the files are found and checked first, so that trouble shows at once.
     asked = list(dict.fromkeys(options.dataset or ()))
+    if options.unsmoothed and asked and "usps" not in asked:
+        raise ValueError("--unsmoothed would have no effect: it is for usps")
+    # All the files are found and checked first, so that trouble shows at once.
     for name in asked:
         datasets.locate(name, options.offline)
     names = asked or datasets.available(options.offline)
     skipped = [name for name in asked or datasets.NAMES if name not in names]
 
-    results = [
-        table_one.run(
-            datasets.load(name, smooth=not options.unsmoothed), options.select
-        )
-        for name in names
-    ]
+    sets = (datasets.load(name, smooth=not options.unsmoothed) for name in names)
+    results = [table_one.run(data, options.select, options.solver) for data in sets]
     text = write_up.markdown(results, skipped)
     print(text)
     if options.out:

@@ -1,30 +1,26 @@
 """A fitted model in a few lines."""
 
-from dataclasses import asdict
-
+from refdag._support.text import listed
 from refdag.estimators.base import SVM
-from refdag.selection import describe
-from refdag.text import printable
+from refdag.estimators.kernels import BUILT_IN
+from refdag.estimators.selection import describe
 
-_SHOWN = 12
+_SHOWN = 12  # classes: what fits in a line
 
 
 def describe_model(estimator: SVM) -> str:
-    model = estimator.model_
-    names = [printable(label) for label in model.classes]
-    listed = ", ".join(names[:_SHOWN]) + (", ..." if len(names) > _SHOWN else "")
-    settings = describe(
-        {"kernel": estimator.kernel, **asdict(model.kernel), "C": estimator.C}
-    )
+    fit, model = estimator.fit_, estimator.model_
+    name = BUILT_IN.get(type(model.kernel), "precomputed")
+    settings = describe({"kernel": name, **vars(model.kernel), "C": fit.params["C"]})
     certificates = [node.certificate for node in model.nodes]
     certified = sum(certificate.optimal for certificate in certificates)
     worst = max(certificate.kkt_violation for certificate in certificates)
-    scaled = ", scaled to [-1, 1]" if model.scaling else ""
+    scaled = ", scaled to [-1, 1]" if fit.scaling else ""
     return (
-        f"{type(estimator).__name__} ({settings}) on {model.record.rows:,} rows of "
-        f"{model.features:,} features{scaled}\n"
-        f"{len(names)} classes: {listed}\n"
-        f"{len(model.support):,} support vectors; {certified:,} of "
-        f"{len(certificates):,} "
-        f"nodes certified optimal, worst KKT violation {worst:.1e}"
+        f"{type(estimator).__name__} ({settings}) "
+        f"on {fit.record.rows:,} rows of {fit.features:,} features{scaled}\n"
+        f"{len(model.classes)} classes: {listed(model.classes, _SHOWN)}\n"
+        f"{len(model.support):,} support vectors; "
+        f"{certified:,} of {len(certificates):,} nodes certified optimal, "
+        f"worst KKT violation {worst:.1e}"
     )

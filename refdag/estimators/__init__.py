@@ -1,1 +1,1 @@
-"""The classes that users fit. They hold parameters and one immutable `Model`."""
+"""What users fit. An estimator holds its parameters and one immutable `Fit`."""

@@ -1,30 +1,65 @@
 """What all the estimators share: the parameters, `fit`, and prediction."""
 
-from collections.abc import Callable
-from dataclasses import replace
+import copy
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
 
-from refdag.arrays import Floats, Ints, Labels, Points
+from refdag._support.arrays import Floats, Ints, Labels, Points, freeze
+from refdag._support.labels import as_labels, label_array
+from refdag._support.points import dense
+from refdag._support.threads import single_threaded_blas
+from refdag._support.validation import as_rows, as_weights, check_number, column_names
+from refdag._support.workers import Workers
+from refdag.estimators.fit import Fit, Provenance
+from refdag.estimators.kernels import Precomputed
 from refdag.estimators.protocol import Estimator, not_fitted, warn_of_column
-from refdag.kernels import Gaussian, Kernel, Polynomial, Precomputed
-from refdag.labels import as_labels, label_array
-from refdag.model.model import Model
-from refdag.model.prediction import classify, from_outputs
-from refdag.model.rules import Rule, scores
-from refdag.threads import single_threaded_blas
-from refdag.training.assembly import assemble
-from refdag.training.settings import TrainingData
-from refdag.training.tasks import Fitted
-from refdag.validation import as_rows, as_weights, check_number, column_names
-from refdag.workers import Workers
+from refdag.estimators.solvers import Route, check_route
+from refdag.estimators.training.data import TrainingData
+from refdag.estimators.training.parameters import kernel_of
+from refdag.estimators.training.record import model_of, record_of
+from refdag.estimators.training.tasks import Machines, fit_machines
+from refdag.reference.kernels import Gaussian, Kernel, Linear, Polynomial
+from refdag.reference.model import Model
+from refdag.reference.voting import Rule
+
+_LIFT = 1e-6  # how far a chosen class's score is put above a rival's; survives float32
+_NAMES_SHOWN = 5  # as scikit-learn's own message does
+
+SHARED_DOC = """C: The penalty on slack; infinity for hard margins.
+        kernel: "rbf", "poly", "linear" or "precomputed"; a `Gaussian`, `Polynomial` or
+            `Linear`; or a function of two matrices that gives their kernel matrix.
+        gamma: Of "rbf" and "poly". A number; "scale" for 1/(d·variance of X); or "auto"
+            for 1/d.
+        degree: Of "poly", which is (gamma·⟨x, z⟩ + coef0)^degree.
+        coef0: Of "poly".
+        class_weight: A dict from class to a factor on its C, or "balanced".
+        n_jobs: Worker processes for fitting, and threads for predicting. -1 is one for
+            each core. It never changes a result.
+        verbose: Whether to show progress.
+        sigma: The paper's width for "rbf", in place of gamma = 1/(2·sigma²).
+        scale: Whether to map each feature's training range onto [-1, 1]. A feature
+            that is constant in training then plays no part.
+        solver: "fast", or "textbook" to fit and predict by `refdag.reference` alone.
+
+    Attributes:
+        classes_: The sorted classes that had any weight.
+        support_: The training rows that any machine uses, ascending.
+        support_vectors_: Those rows, scaled if `scale` is set.
+        gamma_: The gamma in use.
+        coef_: For a linear kernel, each machine's w, in the units of X.
+        intercept_: Each machine's bias, to go with `coef_`.
+        model_: The machines, as a `refdag.reference.model.Model`."""
 
 
 class SVM(Estimator):
     """A multiclass SVM whose binary machines are solved exactly."""
 
     _pairwise = True
+
+    def __init_subclass__(cls) -> None:
+        cls.__doc__ = cls.__doc__ and cls.__doc__.replace("{shared}", SHARED_DOC)
 
     def __init__(
         self,
@@ -39,6 +74,7 @@ class SVM(Estimator):
         verbose: bool = False,
         sigma: float | None = None,
         scale: bool = False,
+        solver: str = "fast",
     ) -> None:
         self.C = C
         self.kernel = kernel
@@ -50,49 +86,80 @@ class SVM(Estimator):
         self.verbose = verbose
         self.sigma = sigma
         self.scale = scale
+        self.solver = solver
 
-    def _rule_for(self, data: TrainingData) -> Rule:
+    @classmethod
+    def from_fit(cls, fit: Fit) -> Self:
+        """The fitted estimator that has this `Fit`, and its parameters."""
+        estimator = cls(**_detached(fit.params))
+        estimator._fit = fit
+        return estimator
+
+    def _rule_for(self, params: dict[str, Any], data: TrainingData) -> Rule:
         """How the machines' outputs become a class."""
         raise NotImplementedError
 
-    def _solve(self, kernel: Kernel, data: TrainingData, C: float) -> Fitted:
-        """The machines."""
-        raise NotImplementedError
+    def _solve(
+        self,
+        kernel: Kernel,
+        data: TrainingData,
+        C: float,
+        route: Route,
+        workers: Workers,
+    ) -> Machines:
+        return fit_machines(kernel, data, [C], self._pairwise, route, workers)[0]
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        provenance: Provenance | None = None,
+    ) -> Self:
         """Solve and certify every machine. On an error, nothing is changed.
 
-        X has shape (m, d), or (m, m) for a precomputed kernel. y has shape (m,). A
-        row's C is multiplied by its `sample_weight`; a row of weight 0 is left out.
+        Args:
+            X: An array, data frame or sparse matrix of shape (m, d), or (m, m) for a
+                precomputed kernel.
+            y: Labels of any one sortable type, shape (m,).
+            sample_weight: A factor on each row's C. A row of weight 0 is left out.
+            provenance: How the parameters and X came about. `Selection.fit` gives it.
         """
+        params, provenance = _detached(self.get_params()), provenance or Provenance()
         C = check_number("C", self.C, above=0, infinite=True)
+        route, workers = check_route(self.solver), Workers(self.n_jobs, self.verbose)
         warn_of_column(label_array(y))
         with single_threaded_blas():
-            data = TrainingData.of(
-                X, y, sample_weight, self.kernel, self.class_weight, self.scale
-            )
-            kernel, from_data = data.kernel(
-                self.kernel, self.gamma, self.sigma, self.degree, self.coef0
-            )
-            rule = self._rule_for(data)
-            model = assemble(
-                data, kernel, self._solve(kernel, data, C), self._pairwise, from_data
-            )
-        return self._holding(model, rule)
+            data = TrainingData.of(X, y, sample_weight, params)
+            kernel, gamma_from_data = kernel_of(params, data)
+            rule = self._rule_for(params, data)
+            fitted = self._solve(kernel, data, C, route, workers)
+            model = model_of(data, kernel, fitted.nodes, self._pairwise, self._pairwise)
+        self._fit = Fit(
+            params=params,
+            model=model,
+            rule=rule,
+            scaling=data.scaling,
+            features=data.features,
+            feature_names=data.feature_names,
+            record=record_of(data, fitted, gamma_from_data, provenance),
+            recipe=provenance.recipe,
+        )
+        return self
 
     def predict(self, X: Any) -> Labels:
         """The class of each row of X."""
-        return self.classes_[
-            classify(self.model_, self.rule_, self._rows(X), self.n_jobs)
-        ]
+        fit = self.fit_
+        chosen = fit.evaluator.classes(self._rows(X), fit.rule, self.n_jobs)
+        return fit.model.classes[chosen]
 
     def decision_function(self, X: Any) -> Floats:
         """Scores of shape (rows, N), whose argmax is `predict`.
 
         With two classes the shape is (rows,), and positive means `classes_[1]`.
         """
-        model, rule = self.model_, self.rule_
-        table = self._from_outputs(X, lambda outputs: scores(model, rule, outputs))
+        table = self._from_outputs(X, self._scores)
         return table if table.shape[1] > 2 else (table[:, 1] - table[:, 0]) / 2
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -102,17 +169,25 @@ class SVM(Estimator):
         return float(np.average(right, weights=as_weights(sample_weight, len(right))))
 
     def kernel_evaluations(self, X: Any) -> Ints:
-        """The paper's cost of each row: how many distinct support vectors it needs."""
-        return np.full(self._rows(X).shape[0], len(self.support_))
+        """The paper's cost of each row: how many distinct support vectors it needs.
+
+        For a DAG those are the ones on the row's path; for the other rules, all.
+        """
+        fit = self.fit_
+        return fit.evaluator.kernel_evaluations(self._rows(X), fit.rule, self.n_jobs)
+
+    @property
+    def fit_(self) -> Fit:
+        """All that was fitted. Setting a parameter afterwards changes none of it."""
+        if not self.__sklearn_is_fitted__():
+            name = type(self).__name__
+            raise not_fitted(f"this {name} is not fitted yet: call fit first")
+        return self._fit
 
     @property
     def model_(self) -> Model:
-        """The fitted, immutable data."""
-        return self._state[0]
-
-    @property
-    def rule_(self) -> Rule:
-        return self._state[1]
+        """The machines, as the reference holds them."""
+        return self.fit_.model
 
     @property
     def classes_(self) -> Labels:
@@ -126,7 +201,7 @@ class SVM(Estimator):
 
     @property
     def support_vectors_(self) -> Points:
-        """Those rows, scaled if `scale` is set."""
+        """The rows of `support_`, scaled if `scale` is set."""
         return self.model_.vectors
 
     @property
@@ -136,61 +211,90 @@ class SVM(Estimator):
         return kernel.gamma if isinstance(kernel, Gaussian | Polynomial) else None
 
     @property
+    def coef_(self) -> Floats:
+        """For a linear kernel, each machine's w in the units of X: shape (machines, d).
+
+        As in `SVC`, two classes have one row, which is positive for `classes_[1]`.
+        """
+        model, scaling = self.model_, self.fit_.scaling
+        if not isinstance(model.kernel, Linear):
+            raise AttributeError("coef_ exists only for a linear kernel")
+        w = self._as_in_svc(dense(model.coefficients @ model.vectors))
+        return freeze(w / scaling.radius if scaling else w)
+
+    @property
+    def intercept_(self) -> Floats:
+        """Each machine's bias. For a linear kernel, f(x) = `coef_`·x + `intercept_`."""
+        biases, scaling = self._as_in_svc(self.model_.biases), self.fit_.scaling
+        if scaling and isinstance(self.model_.kernel, Linear):
+            biases = biases - self.coef_ @ scaling.centre
+        return freeze(biases)
+
+    @property
     def n_features_in_(self) -> int:
-        return self.model_.features
+        """The number of columns of the training X."""
+        return self.fit_.features
 
     @property
     def feature_names_in_(self) -> Labels:
-        if self.model_.feature_names is None:
+        """The names of those columns, if they had any."""
+        if self.fit_.feature_names is None:
             raise AttributeError("the training X had no column names")
-        return np.array(self.model_.feature_names, dtype=object)
+        return np.array(self.fit_.feature_names, dtype=object)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_fitted" in vars(self)
+        return "_fit" in vars(self)
 
-    @property
-    def _state(self) -> tuple[Model, Rule]:
-        if not self.__sklearn_is_fitted__():
-            raise not_fitted(
-                f"this {type(self).__name__} is not fitted yet: call fit first"
-            )
-        return self._fitted
+    def _as_in_svc(self, by_machine: Floats) -> Floats:
+        return by_machine if len(self.classes_) > 2 else -by_machine[:1]
 
-    @property
-    def _workers(self) -> Workers:
-        return Workers(self.n_jobs, self.verbose)
+    def _scores(self, outputs: Floats) -> Floats:
+        """For pairs, a class's least output over its own nodes.
 
-    def _holding(self, model: Model, rule: Rule) -> Self:
-        self._fitted = model, rule
-        return self
-
-    def _amended(self, **changes: Any) -> Self:
-        """With some fields of the model replaced."""
-        return self._holding(replace(self.model_, **changes), self.rule_)
+        That is positive only for a class that wins them all. Where none does, the
+        rule's choice is lifted above the others.
+        """
+        model, table = self.model_, outputs.copy()
+        if model.pairwise:
+            a, b = np.ogrid[: len(model.classes), : len(model.classes)]
+            signed = outputs[:, model.node_of] * np.sign(b - a)
+            table = np.where(a == b, np.inf, signed).min(axis=2)
+        chosen = self.fit_.rule.choose(model, outputs)
+        behind = np.flatnonzero(table.argmax(axis=1) != chosen)
+        best = table[behind].max(axis=1)
+        table[behind, chosen[behind]] = best + _LIFT * (1 + np.abs(best))
+        return table
 
     def _from_outputs(self, X: Any, read: Callable[[Floats], Labels]) -> Labels:
-        return from_outputs(self.model_, self._rows(X), read, self.n_jobs)
+        return self.fit_.evaluator.from_outputs(self._rows(X), read, self.n_jobs)
 
     def _rows(self, X: Any) -> Points:
         """X, checked against what the model was fitted on."""
-        model, names = self.model_, column_names(X)
-        if names and model.feature_names and names != model.feature_names:
-            raise ValueError(_names_differ(names, model.feature_names))
+        fit, names = self.fit_, column_names(X)
+        if names and fit.feature_names and names != fit.feature_names:
+            raise ValueError(_names_differ(names, fit.feature_names))
         rows = as_rows(X)
-        if rows.shape[1] != model.features:
+        (n, d), name = rows.shape, type(self).__name__
+        if d != fit.features:
             message = (
-                f"X has {rows.shape[1]} features, but {type(self).__name__} is "
-                "expecting "
-                f"{model.features} features as input"
+                f"X has {d} features, "
+                f"but {name} is expecting {fit.features} features as input"
             )
-            if isinstance(model.kernel, Precomputed):
+            if isinstance(fit.model.kernel, Precomputed):
                 message += (
-                    ": a precomputed kernel needs shape "
-                    f"{(rows.shape[0], model.features)}, "
+                    f": a precomputed kernel needs shape {(n, fit.features)}, "
                     "with a column for each training row"
                 )
             raise ValueError(message)
         return rows
+
+
+def _detached(params: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters, with copies of the two that can be changed in place."""
+    copies = {**params, "class_weight": copy.copy(params["class_weight"])}
+    if isinstance(order := params.get("class_order"), Iterable):
+        copies["class_order"] = list(order)
+    return copies
 
 
 def _names_differ(names: tuple[str, ...], fitted: tuple[str, ...]) -> str:
@@ -201,7 +305,9 @@ def _names_differ(names: tuple[str, ...], fitted: tuple[str, ...]) -> str:
     }
     for fault, columns in faults.items():
         if columns:
-            message += f"{fault}:\n" + "".join(f"- {c}\n" for c in sorted(columns)[:5])
+            message += f"{fault}:\n" + "".join(
+                f"- {c}\n" for c in sorted(columns)[:_NAMES_SHOWN]
+            )
     if not any(faults.values()):
         message += "Feature names must be in the same order as they were in fit.\n"
     return message

@@ -1,32 +1,31 @@
 """The estimators with one SVM for each pair of classes."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 
-from refdag.arrays import Floats, Ints, Labels
-from refdag.ddag import DDAG, DecisionPath, Walk
+from refdag._support.arrays import Floats, Ints, Labels
+from refdag._support.labels import positions
+from refdag._support.validation import check_number
+from refdag._support.workers import Workers
 from refdag.estimators.base import SVM
-from refdag.kernels import Kernel
-from refdag.labels import positions
-from refdag.model.node import Node
-from refdag.model.prediction import classify, path_lengths
-from refdag.model.rules import AndGate, Dag, MaxWins, Rule
-from refdag.training.greedy import fit_greedily
-from refdag.training.settings import TrainingData, class_positions
-from refdag.training.tasks import Fitted, fit_pairs
-from refdag.validation import check_number
-from refdag.voting import ABSTAIN
+from refdag.estimators.solvers import Route
+from refdag.estimators.training.data import TrainingData
+from refdag.estimators.training.greedy import fit_greedily
+from refdag.estimators.training.parameters import class_positions
+from refdag.estimators.training.tasks import Machines
+from refdag.reference.ddag import DDAG, DecisionPath, Walk
+from refdag.reference.kernels import Kernel
+from refdag.reference.node import Node
+from refdag.reference.voting import ABSTAIN, AndGate, Dag, MaxWins, Rule
 
 Reading = TypeVar("Reading", bound="PairwiseSVM")
 
 
 class PairwiseSVM(SVM):
     """The fitted pairs, which any pairwise rule can read without solving them again."""
-
-    def _solve(self, kernel: Kernel, data: TrainingData, C: float) -> Fitted:
-        return fit_pairs(kernel, data.sample, [C], self._workers)[0]
 
     def node(self, a: Any, b: Any) -> Node:
         """The SVM of classes a and b, whose output is positive for a."""
@@ -45,7 +44,7 @@ class PairwiseSVM(SVM):
 
     def predict_and_gate(self, X: Any) -> "np.ma.MaskedArray[Any, Any]":
         """Knerr's rule: the class that wins all its tests; masked where none does."""
-        chosen = classify(self.model_, AndGate(), self._rows(X), self.n_jobs)
+        chosen = self.fit_.evaluator.classes(self._rows(X), AndGate(), self.n_jobs)
         return np.ma.MaskedArray(self.classes_[chosen], mask=chosen == ABSTAIN)
 
     def as_max_wins(self) -> "MaxWinsSVM":
@@ -54,33 +53,43 @@ class PairwiseSVM(SVM):
 
     def as_dagsvm(self, class_order: Any = None) -> "DAGSVM":
         """A fitted `DAGSVM` that shares these pairs, under any order of the classes."""
+        class_order = None if class_order is None else list(class_order)
         rule = Dag(class_positions(class_order, self.classes_, self.classes_))
         kind = type(self) if isinstance(self, DAGSVM) else DAGSVM
         return self._read_as(kind, rule, class_order=class_order)
 
     def _read_as(self, kind: type[Reading], rule: Rule, **changes: Any) -> Reading:
-        params = self.get_params() | changes
-        reading = kind(**{name: params[name] for name in kind._defaults()})
-        return reading._holding(self.model_, rule)
+        params = {**self.fit_.params, **changes}
+        params |= {"n_jobs": self.n_jobs, "verbose": self.verbose}
+        own = {name: params[name] for name in kind.default_params()}
+        return kind.from_fit(replace(self.fit_, params=own, rule=rule))
 
 
 class MaxWinsSVM(PairwiseSVM):
-    """Friedman's Max Wins: every pair votes. The parameters are those of `DAGSVM`."""
+    """Friedman's Max Wins: an exact SVM for each pair, and every pair votes.
 
-    def _rule_for(self, data: TrainingData) -> Rule:  # noqa: ARG002
+    This is the rule of scikit-learn's `SVC`.
+
+    Args:
+        {shared}
+
+    >>> model = MaxWinsSVM(C=10).fit([[0], [2], [6]], ["a", "b", "c"])
+    >>> model.predict([[0.5], [5]]).tolist()
+    ['a', 'c']
+    """
+
+    def _rule_for(self, params: dict[str, Any], data: TrainingData) -> Rule:  # noqa: ARG002
         return MaxWins()
 
 
 class DAGSVM(PairwiseSVM):
     """The paper's DAGSVM: an exact SVM for each pair, read by a Decision DAG.
 
-    Parameters mean what they do in `sklearn.svm.SVC`, and these are further:
-
-    - `C` may be infinite, for hard margins.
-    - `class_order` is the DAG's list of classes. By default they are sorted.
-    - `sigma` gives the Gaussian kernel as the paper does, in place of `gamma`.
-    - `scale=True` maps each feature's training range onto [-1, 1], inside the model.
-    - `n_jobs` is the number of joblib workers that solve pairs.
+    Args:
+        class_order: The DAG's list of classes. By default they are sorted.
+        {shared}
+        class_order_: The list in use.
+        dag_: The graph, as a `DDAG`.
 
     >>> model = DAGSVM(C=10, kernel="linear").fit([[0], [2], [6]], ["a", "b", "c"])
     >>> model.predict([[0.9], [3.9], [4.1]]).tolist()
@@ -103,6 +112,7 @@ class DAGSVM(PairwiseSVM):
         *,
         sigma: float | None = None,
         scale: bool = False,
+        solver: str = "fast",
     ) -> None:
         super().__init__(
             C,
@@ -115,36 +125,39 @@ class DAGSVM(PairwiseSVM):
             verbose=verbose,
             sigma=sigma,
             scale=scale,
+            solver=solver,
         )
         self.class_order = class_order
 
-    def _rule_for(self, data: TrainingData) -> Rule:
-        return Dag(data.order(self.class_order))
+    def _rule_for(self, params: dict[str, Any], data: TrainingData) -> Rule:
+        return Dag(
+            class_positions(params["class_order"], data.classes, data.all_classes)
+        )
 
     @property
-    def rule_(self) -> Dag:
-        rule = super().rule_
-        assert isinstance(rule, Dag)
-        return rule
+    def _dag(self) -> Dag:
+        assert isinstance(self.fit_.rule, Dag)
+        return self.fit_.rule
 
     @property
     def class_order_(self) -> Labels:
         """The DAG's list of classes."""
-        return self.classes_[list(self.rule_.order)]
+        return self.classes_[list(self._dag.order)]
 
     @property
     def dag_(self) -> DDAG:
         """The graph, with these SVMs at its nodes."""
+        fitted = self.from_fit(self.fit_)  # which a later `fit` leaves as it is
 
         def output(a: Any, b: Any, X: Any) -> Floats:
-            node = self.model_.node_of[tuple(positions(self.classes_, (a, b)))]
-            return self._from_outputs(X, lambda outputs: outputs[:, node])
+            node = fitted.model_.node_of[tuple(positions(fitted.classes_, (a, b)))]
+            return fitted._from_outputs(X, lambda outputs: outputs[:, node])
 
         return DDAG(self.class_order_.tolist(), output)
 
     def decision_path(self, X: Any) -> DecisionPath:
         """For each row and step: the pair, its output and the loser."""
-        model, rule = self.model_, self.rule_
+        model, rule = self.model_, self._dag
         order = np.array(rule.order)
 
         def read(outputs: Floats) -> Floats:
@@ -154,22 +167,27 @@ class DAGSVM(PairwiseSVM):
             return np.hstack([path.nodes, values * np.sign(b - a)])
 
         nodes, values = np.hsplit(self._from_outputs(X, read), [len(order)])
-        path, names = Walk(nodes.astype(np.intp)), self.class_order_
-        return DecisionPath(
-            names[path.first], names[path.last], values, names[path.struck]
-        )
-
-    def kernel_evaluations(self, X: Any) -> Ints:
-        """The paper's cost of each row: the distinct support vectors on its path."""
-        return path_lengths(self.model_, self.rule_, self._rows(X), self.n_jobs)
+        return DecisionPath.of(Walk(nodes.astype(np.intp)), self.class_order_, values)
 
 
 class CompressedDAGSVM(DAGSVM):
     """A DAGSVM trained on a few of the rows, so that `compression_bound` is tight.
 
     Rows are picked until every other row has y·f(x) > `threshold` at each node of its
-    class. At 0 the model is smallest; at 1 it is the ordinary DAGSVM. The other
-    parameters are those of `DAGSVM`.
+    class. That is done a round at a time, in one process.
+
+    Args:
+        threshold: From 0, for the smallest model, to 1, for the ordinary DAGSVM.
+        class_order: The DAG's list of classes. By default they are sorted.
+        {shared}
+        class_order_: The list in use.
+        dag_: The graph, as a `DDAG`.
+        picked_: The training rows that were picked, ascending.
+
+    >>> X, y = np.arange(100.0)[:, None], np.arange(100) >= 50
+    >>> model = CompressedDAGSVM(C=100, kernel="linear").fit(X, y)
+    >>> len(model.picked_) < 10, model.score(X, y)
+    (True, 1.0)
     """
 
     def __init__(
@@ -187,6 +205,7 @@ class CompressedDAGSVM(DAGSVM):
         *,
         sigma: float | None = None,
         scale: bool = False,
+        solver: str = "fast",
     ) -> None:
         super().__init__(
             C,
@@ -200,24 +219,32 @@ class CompressedDAGSVM(DAGSVM):
             verbose,
             sigma=sigma,
             scale=scale,
+            solver=solver,
         )
         self.threshold = threshold
 
     @property
     def picked_(self) -> Ints:
         """The rows of the training X that were picked, ascending."""
-        return self.model_.record.picked
+        return self.fit_.record.picked
 
-    def _solve(self, kernel: Kernel, data: TrainingData, C: float) -> Fitted:
+    def _solve(
+        self,
+        kernel: Kernel,
+        data: TrainingData,
+        C: float,
+        route: Route,
+        workers: Workers,
+    ) -> Machines:
         threshold = check_number("threshold", self.threshold, least=0)
         if threshold > 1:
             raise ValueError(f"threshold must lie between 0 and 1, not {threshold}")
         if data.matrix is not None:
             raise ValueError(
-                "CompressedDAGSVM orders rows by their values, which a precomputed "
-                "kernel "
-                "hides. Pass the features, and the kernel as a function."
+                "CompressedDAGSVM orders rows by their values, "
+                "which a precomputed kernel hides. "
+                "Pass the features, and the kernel as a function."
             )
         if threshold == 1:
-            return super()._solve(kernel, data, C)
-        return fit_greedily(kernel, data.sample, C, threshold, self._workers)
+            return super()._solve(kernel, data, C, route, workers)
+        return fit_greedily(kernel, data.sample, C, threshold, route, workers)

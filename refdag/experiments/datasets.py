@@ -12,8 +12,8 @@ import numpy as np
 import pooch
 from scipy.ndimage import gaussian_filter
 
-from refdag.arrays import Floats, Labels
-from refdag.files import replacing
+from refdag._support.arrays import Floats, Labels
+from refdag._support.files import replacing
 
 NAMES = ("usps", "letter", "covertype")
 
@@ -68,17 +68,40 @@ class UnavailableError(OSError):
 
 
 class Dataset(NamedTuple):
+    """One of the paper's sets, prepared.
+
+    Attributes:
+        name: "usps", "letter" or "covertype".
+        X: The training rows, with their labels in `y`.
+        X_test: The test rows, with their labels in `y_test`.
+        validation: The (X, y) that the paper tuned on, if they are no training rows.
+
+    >>> load("letter").X.shape
+    (16000, 16)
+    """
+
     name: str
     X: Floats
     y: Labels
     X_test: Floats
     y_test: Labels
     validation: tuple[Floats, Labels] | None = None
-    """The rows that the paper tuned on, if not a 70/30 split of the training rows."""
 
 
 def load(name: str, offline: bool = True, smooth: bool = True) -> Dataset:
-    """A set as the paper prepares it. `smooth` concerns USPS alone."""
+    """A set as the paper prepares it, as a `Dataset`.
+
+    Args:
+        name: "usps", "letter" or "covertype". Letter ships in the package; the others
+            are looked for in the folder $REFDAG_DATA, and then in the cache.
+        offline: False lets a missing set be downloaded.
+        smooth: Whether to blur the images of USPS, as the paper seems to have done.
+
+    >>> len(load("letter").y_test)
+    4000
+    """
+    if name not in NAMES:
+        raise ValueError(f"name must be one of {', '.join(NAMES)}, not {name!r}")
     paths = locate(name, offline)
     if name == "usps":
         (X, y), (X_test, y_test) = (_images(path, smooth) for path in paths)
@@ -145,7 +168,8 @@ def locate(name: str, offline: bool) -> list[Path]:
                 f"{name} is not available ({failure}). Get {wanted}, and put it in "
                 f"{given or store}, or in any folder that you name in REFDAG_DATA."
             )
-        _verify(path, file, f"{path} is corrupt", "Delete or replace it.")
+        if not _is_intact(path, file):
+            raise ValueError(f"{path} is corrupt: it fails its checksum. Replace it.")
         paths.append(path)
     return paths
 
@@ -161,9 +185,10 @@ def _download(file: File, path: Path) -> str | None:
                 pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=_TIMEOUT)(
                     address, str(draft), None
                 )
-                _verify(
-                    draft, file, f"what {address} sent is corrupt", "It was not kept."
-                )
+                if not _is_intact(draft, file):
+                    raise UnavailableError(f"what {address} sent fails the checksum")
+        except UnavailableError as error:
+            failure = str(error)
         except OSError as error:
             failure = f"the download failed: {type(error).__name__}"
         else:
@@ -171,11 +196,10 @@ def _download(file: File, path: Path) -> str | None:
     return failure
 
 
-def _verify(path: Path, file: File, fault: str, advice: str) -> None:
+def _is_intact(path: Path, file: File) -> bool:
     try:
         with gzip.open(path) as stream:
             digest = hashlib.file_digest(stream, "sha256").hexdigest()
     except (gzip.BadGzipFile, EOFError, zlib.error):
-        digest = None
-    if digest != file.sha256:
-        raise ValueError(f"{fault}: it fails the checksum of {file.name}. {advice}")
+        return False
+    return digest == file.sha256

@@ -9,15 +9,15 @@ from scipy.stats import binomtest
 from tqdm import tqdm
 
 from refdag import bounds
-from refdag.arrays import Bools, batches
+from refdag._support.arrays import Labels, batches
 from refdag.estimators.base import SVM
 from refdag.estimators.one_vs_rest import OneVsRestSVM
 from refdag.estimators.pairwise import DAGSVM, PairwiseSVM
+from refdag.estimators.selection import select
 from refdag.experiments.datasets import Dataset
-from refdag.selection import select
 
 METHODS = ("1-v-r", "max-wins", "dagsvm")
-_ROWS_PER_TICK = 2**16
+_ROWS_PER_TICK = 2**16  # of the progress bar: about a second
 
 # The grid for choosing afresh: powers of √2 on both sides of the paper's widths.
 _CS = (1, 10, 100)
@@ -74,6 +74,8 @@ class Result(NamedTuple):
     certified: int
     worst_kkt_violation: float
     bounds: tuple[bounds.Bound, ...]
+    differing: dict[str, int]
+    """On the textbook route: the test rows that the fast one labels otherwise."""
 
 
 def paper_dagsvm(dataset: str) -> DAGSVM:
@@ -82,43 +84,51 @@ def paper_dagsvm(dataset: str) -> DAGSVM:
     return DAGSVM(C=row.C, sigma=row.sigma, n_jobs=-1)
 
 
-def run(data: Dataset, choose: bool = False) -> Result:
-    """Fit and test each method, with the paper's σ and C or with ones chosen afresh."""
-    settings = {method: PAPER[data.name, method][:2] for method in METHODS}
+def run(data: Dataset, choose: bool = False, solver: str = "fast") -> Result:
+    """Fit and test each method, with the paper's σ and C or with ones chosen afresh.
+
+    The textbook route leaves out 1-v-r, whose QPs have all the rows. Its labels are
+    compared with those of the fast route.
+    """
+    methods = METHODS[1:] if solver == "textbook" else METHODS
+    settings = {method: PAPER[data.name, method][:2] for method in methods}
     grid_size = 1
     if choose:
-        _say(f"{data.name}: choosing σ and C")
+        _say(f"{data.name}: choosing sigma and C")
         selection = select(
             data.X,
             data.y,
             C=_CS,
             sigma=_SIGMAS[data.name],
             validation=data.validation,
-            rules=METHODS,
+            rules=methods,
+            solver=solver,
             n_jobs=-1,
-            verbose=True,
+            verbose=sys.stderr.isatty(),
         )
-        best = {method: selection.best_params(method) for method in METHODS}
+        best = {method: selection.best_params(method) for method in methods}
         settings = {m: (p["sigma"], p["C"]) for m, p in best.items()}
         grid_size = selection.grid_size
 
     fits: dict[tuple[bool, float, float], tuple[SVM, float]] = {}
-    rows, right = {}, {}
+    rows, right, differing = {}, {}, {}
     for method, (sigma, C) in settings.items():
         key = method == "1-v-r", sigma, C
         if key not in fits:  # Max Wins and DAGSVM share their pairs where they can
             _say(f"{data.name}: fitting {method}")
             unfitted = (OneVsRestSVM if key[0] else DAGSVM)(
-                C=C, sigma=sigma, n_jobs=-1, verbose=True
+                C=C, sigma=sigma, n_jobs=-1, verbose=sys.stderr.isatty(), solver=solver
             )
             start = time.perf_counter()
             fits[key] = unfitted.fit(data.X, data.y), time.perf_counter() - start
         model, seconds = fits[key]
         if method == "max-wins" and isinstance(model, PairwiseSVM):
             model = model.as_max_wins()
-        right[method], evaluations = _test(
-            model, data, f"{data.name}: testing {method}"
-        )
+        labels, evaluations = _test(model, data, f"{data.name}: testing {method}")
+        right[method] = labels == data.y_test
+        if solver == "textbook":
+            fast = type(model)(C=C, sigma=sigma, n_jobs=-1).fit(data.X, data.y)
+            differing[method] = int(np.sum(fast.predict(data.X_test) != labels))
         error = 100 * float(np.mean(~right[method]))
         rows[method] = Row(sigma, C, error, evaluations, _size(model) / 1000, seconds)
 
@@ -144,6 +154,7 @@ def run(data: Dataset, choose: bool = False) -> Result:
             bounds.ddag_bound(model, grid_size=grid_size),
             bounds.compression_bound(model, grid_size=grid_size),
         ),
+        differing=differing,
     )
 
 
@@ -151,14 +162,14 @@ def _say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def _test(model: SVM, data: Dataset, title: str) -> tuple[Bools, float]:
-    """Which test rows are classified rightly, and their mean kernel evaluations."""
-    right, evaluations = [], 0
+def _test(model: SVM, data: Dataset, title: str) -> tuple[Labels, float]:
+    """The test rows' labels, and their mean kernel evaluations."""
+    labels, evaluations = [], 0
     parts = list(batches(len(data.y_test), 1, _ROWS_PER_TICK))
-    for part in tqdm(parts, title, leave=False):
-        right.append(model.predict(data.X_test[part]) == data.y_test[part])
+    for part in tqdm(parts, title, leave=False, disable=None):
+        labels.append(model.predict(data.X_test[part]))
         evaluations += int(model.kernel_evaluations(data.X_test[part]).sum())
-    return np.concatenate(right), evaluations / len(data.y_test)
+    return np.concatenate(labels), evaluations / len(data.y_test)
 
 
 def _size(model: SVM) -> int:

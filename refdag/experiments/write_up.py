@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from refdag._support.text import table
 from refdag.bounds import Report
-from refdag.experiments.table_one import METHODS, PAPER, McNemar, Result, Row
-from refdag.text import table
+from refdag.experiments.table_one import PAPER, McNemar, Result, Row
 
 TITLES = {
     "usps": "USPS",
@@ -19,17 +19,17 @@ TITLES = {
     "max-wins": "Max Wins",
     "dagsvm": "DAGSVM",
 }
-_LEVEL = 0.05
+_LEVEL = 0.05  # as in the paper
 
 
 def _lines(results: Sequence[Result]) -> list[tuple[str, str, Row, Row]]:
     return [
-        (r.dataset, m, r.rows[m], PAPER[r.dataset, m]) for r in results for m in METHODS
+        (r.dataset, m, r.rows[m], PAPER[r.dataset, m]) for r in results for m in r.rows
     ]
 
 
 def markdown(results: Sequence[Result], skipped: Sequence[str]) -> str:
-    header = (
+    header: tuple[str, ...] = (
         "Set",
         "Method",
         "σ",
@@ -69,13 +69,13 @@ def markdown(results: Sequence[Result], skipped: Sequence[str]) -> str:
     ]
     parts = [
         "## Table 1",
-        "The paper's figures are in brackets; its times are CPU seconds on its own "
-        "machine.",
+        "The paper's figures are in brackets; "
+        "its times are CPU seconds on its own machine.",
         table(header, rows, 2),
         "\n".join(
-            f"- {TITLES[r.dataset]}: {r.test_rows:,} test rows; {r.certified} of "
-            f"{r.nodes} "
-            f"machines certified, worst KKT violation {r.worst_kkt_violation:.1e}."
+            f"- {TITLES[r.dataset]}: {r.test_rows:,} test rows; "
+            f"{r.certified} of {r.nodes} machines certified, "
+            f"worst KKT violation {r.worst_kkt_violation:.1e}."
             for r in results
         )
         + "".join(
@@ -95,8 +95,18 @@ def markdown(results: Sequence[Result], skipped: Sequence[str]) -> str:
             tests,
             3,
         ),
-        "## Bounds for DAGSVM",
     ]
+    if differing := [
+        (TITLES[r.dataset], TITLES[method], f"{r.test_rows:,}", count)
+        for r in results
+        for method, count in r.differing.items()
+    ]:
+        header = ("Set", "Method", "Test rows", "Labelled otherwise by the fast route")
+        parts += [
+            "## The textbook route against the fast one",
+            table(header, differing, 2),
+        ]
+    parts.append("## Bounds for DAGSVM")
     for result in results:
         parts += [
             f"{TITLES[result.dataset]}:",
@@ -126,6 +136,7 @@ def as_data(results: Sequence[Result]) -> dict[str, Any]:
         "datasets": {
             r.dataset: {
                 "test_rows": r.test_rows,
+                "labelled_otherwise_by_fast": r.differing or None,
                 "machines": r.nodes,
                 "certified": r.certified,
                 "worst_kkt_violation": r.worst_kkt_violation,
@@ -144,7 +155,9 @@ def chart(results: Sequence[Result]) -> Axes:
     lines = _lines(results)
     figure = Figure(figsize=(9, 1.4 + 0.36 * len(lines)), layout="constrained")
     panels = figure.subplots(1, 2, sharey=True)
-    places = np.arange(len(lines)) + 0.5 * (np.arange(len(lines)) // len(METHODS))
+    places = np.arange(len(lines)) + 0.5 * (
+        np.arange(len(lines)) // len(results[0].rows)
+    )
     colours = [
         "#0072b2" if method == "dagsvm" else "#9ecae1" for _, method, _, _ in lines
     ]

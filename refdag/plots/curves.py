@@ -23,6 +23,15 @@ def plot_bounds(
 
     The dots are the model's own bounds. The curves only show how far those are from
     being useful: with more rows, margins shrink and k grows.
+
+    Args:
+        model: A fitted `DAGSVM`.
+        delta: The chance that a bound is wrong.
+        ax: The axes to draw on; by default new ones. They are returned.
+        R: As for `ddag_bound`, and so is `grid_size`.
+
+    >>> X, y = [[0, 0], [2, 1], [6, 0]], ["a", "b", "c"]
+    >>> plot_bounds(refdag.DAGSVM().fit(X, y)).figure.savefig("figure.png")
     """
     margin = ddag_bound(model, delta, R=R, grid_size=grid_size)
     compression = compression_bound(model, delta, grid_size=grid_size)

@@ -7,12 +7,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
+from refdag._support.labels import positions
 from refdag.bounds.conditions import covered
 from refdag.estimators.pairwise import DAGSVM
 from refdag.plots import style
 
-_SMALLEST_FONT = 4.5
-_LISTS_UP_TO = 6  # classes
+_LISTS_UP_TO = 6  # classes; a longer list does not fit in its node
 
 
 def dag_size(classes: int) -> tuple[float, float]:
@@ -22,7 +22,16 @@ def dag_size(classes: int) -> tuple[float, float]:
 
 
 def plot_dag(model: DAGSVM, row: Any = None, ax: Axes | None = None) -> Axes:
-    """The graph, with each node's pair and margin, and the path of one `row` of X."""
+    """The graph, with each node's pair and margin.
+
+    Args:
+        model: A fitted `DAGSVM`.
+        row: One row of X, whose path is marked.
+        ax: The axes to draw on; by default new ones. They are returned.
+
+    >>> X, y = [[0, 0], [2, 1], [6, 0]], ["a", "b", "c"]
+    >>> plot_dag(refdag.DAGSVM().fit(X, y), X[0]).figure.savefig("figure.png")
+    """
     covered(model, DAGSVM, "plot_dag", "a DAGSVM")
     order = model.class_order_.tolist()
     n, names = len(order), style.label_texts(order)
@@ -44,7 +53,7 @@ def plot_dag(model: DAGSVM, row: Any = None, ax: Axes | None = None) -> Axes:
         LineCollection(steps, colors=style.HIGHLIGHT, linewidths=3, zorder=2)
     )
 
-    rule = model.rule_.order
+    rule = positions(model.classes_, order)
     margins = np.array([model.model_.node(rule[i], rule[j]).margin for i, j in pairs])
     colours, norm = style.margin_colours(margins)
     cell = 0.85 * style.points_across(ax) / n
@@ -65,10 +74,12 @@ def plot_dag(model: DAGSVM, row: Any = None, ax: Axes | None = None) -> Axes:
         11.0, cell / (0.68 * max(5, longest if stacked else 2 * longest + 1) + 1.3)
     )
     font = min(font, cell / (6.5 if stacked else 4.5))
-    named = font >= _SMALLEST_FONT  # if not, the leaves below a node say which it is
+    named = (
+        font >= style.SMALLEST_FONT
+    )  # if not, the leaves below a node say which it is
     font = font if named else cell / 4.5
     for (i, j), margin in zip(pairs, margins, strict=True):
-        if font < _SMALLEST_FONT:
+        if font < style.SMALLEST_FONT:
             break
         text = ("\n" if stacked else "|").join((names[i], names[j]))
         if n <= _LISTS_UP_TO and not stacked:
@@ -109,8 +120,8 @@ def plot_dag(model: DAGSVM, row: Any = None, ax: Axes | None = None) -> Axes:
     ax.set(xlim=(-0.6, n - 0.4), ylim=(-0.6, n - 0.4))
     ax.set_axis_off()
     ax.set_title(
-        "Decision DAG: the left edge strikes out the last class, the right edge the "
-        "first",
+        "Decision DAG: the left edge strikes out the last class, "
+        "the right edge the first",
         fontsize=10,
     )
     ax.figure.colorbar(dots, ax=ax, shrink=0.6, extend="min", label=style.MARGIN_LEGEND)

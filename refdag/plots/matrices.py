@@ -7,14 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 from matplotlib.patches import Rectangle
 
-from refdag.arrays import Floats
+from refdag._support.arrays import Floats
+from refdag._support.text import figure
 from refdag.bounds.conditions import covered
 from refdag.estimators.pairwise import PairwiseSVM
+from refdag.estimators.selection import Selection, describe
 from refdag.plots import style
-from refdag.selection import Selection, describe
-from refdag.text import figure
-
-_SMALLEST_FONT = 4.5
 
 
 def margins_size(classes: int) -> tuple[float, float]:
@@ -24,7 +22,15 @@ def margins_size(classes: int) -> tuple[float, float]:
 
 
 def plot_margins(model: PairwiseSVM, ax: Axes | None = None) -> Axes:
-    """The margin of each pair of classes."""
+    """The margin of each pair of classes.
+
+    Args:
+        model: Any fitted pairwise model.
+        ax: The axes to draw on; by default new ones. They are returned.
+
+    >>> X, y = [[0, 0], [2, 1], [6, 0]], ["a", "b", "c"]
+    >>> plot_margins(refdag.DAGSVM().fit(X, y)).figure.savefig("figure.png")
+    """
     fitted = covered(model, PairwiseSVM, "plot_margins", "a pairwise model").model_
     names = style.label_texts(fitted.classes.tolist())
     ax = style.axes_or_new(ax, *margins_size(len(names)))
@@ -43,7 +49,16 @@ def plot_margins(model: PairwiseSVM, ax: Axes | None = None) -> Axes:
 def plot_grid(
     selection: Selection, rule: str = "dagsvm", ax: Axes | None = None
 ) -> Axes:
-    """The validation error of each kernel and C, with the chosen one framed."""
+    """The validation error of each kernel and C, with the chosen one framed.
+
+    Args:
+        selection: What `select` returned.
+        rule: One of the rules that it tried.
+        ax: The axes to draw on; by default new ones. They are returned.
+
+    >>> selection = refdag.select(np.arange(20)[:, None], np.arange(20) > 9)
+    >>> plot_grid(selection).figure.savefig("figure.png")
+    """
     best = selection.best_params(rule)
     errors = 100 * selection.errors[rule]
     ax = style.axes_or_new(ax, 4 + 0.7 * errors.shape[1], 1.6 + 0.4 * errors.shape[0])
@@ -84,7 +99,7 @@ def _annotate(
     )
     ax.set_yticks(range(len(rows)), rows, parse_math=False, fontsize=ticks)
     font = min(10.0, cell / 3)
-    if font < _SMALLEST_FONT:
+    if font < style.SMALLEST_FONT:
         return
     fills = image.to_rgba(np.maximum(values, -1))
     for i, j in np.argwhere(~np.isnan(values)):

@@ -7,19 +7,17 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from refdag._support.errors import NotCoveredError
+from refdag._support.labels import as_labels, positions
+from refdag._support.points import dense
+from refdag._support.validation import as_rows
 from refdag.bounds.conditions import covered
-from refdag.errors import NotCoveredError
+from refdag.estimators.kernels import Precomputed
 from refdag.estimators.pairwise import DAGSVM
-from refdag.kernels import Precomputed
-from refdag.labels import as_labels, positions
-from refdag.model.prediction import classify
-from refdag.model.rules import AndGate, MaxWins
 from refdag.plots import style
-from refdag.points import dense
-from refdag.validation import as_rows
-from refdag.voting import ABSTAIN
+from refdag.reference.voting import ABSTAIN, AndGate, MaxWins
 
-_PIXELS = 400
+_PIXELS = 400  # along each side: about one for each dot of the saved figure
 _ABSTAINS, _DIFFERS = (0.6, 0.6, 0.6, 1.0), (0.1, 0.1, 0.1, 1.0)
 
 
@@ -28,11 +26,21 @@ def plot_regions(model: DAGSVM, X: Any, y: Any, ax: Axes | None = None) -> Axes:
 
     Grey is where no class wins all its tests, so that the AND gate abstains. Black is
     the part of that where Max Wins and the DDAG choose different classes.
+
+    Args:
+        model: A `DAGSVM` fitted on two features.
+        X: The rows to show.
+        y: Their labels.
+        ax: The axes to draw on; by default new ones. They are returned.
+
+    >>> X, y = [[0, 0], [2, 1], [6, 0]], ["a", "b", "c"]
+    >>> plot_regions(refdag.DAGSVM().fit(X, y), X, y).figure.savefig("figure.png")
     """
-    fitted = covered(model, DAGSVM, "plot_regions", "a DAGSVM").model_
+    fit = covered(model, DAGSVM, "plot_regions", "a DAGSVM").fit_
+    fitted = fit.model
     points = dense(as_rows(X)).astype(np.float64)
     if (
-        fitted.features != 2
+        fit.features != 2
         or points.shape[1] != 2
         or isinstance(fitted.kernel, Precomputed)
     ):
@@ -48,8 +56,8 @@ def plot_regions(model: DAGSVM, X: Any, y: Any, ax: Axes | None = None) -> Axes:
         -1, 2
     )
     dag, votes, gate = (
-        classify(fitted, rule, grid, model.n_jobs)
-        for rule in (model.rule_, MaxWins(), AndGate())
+        fit.evaluator.classes(grid, rule, model.n_jobs)
+        for rule in (fit.rule, MaxWins(), AndGate())
     )
     colours = style.class_colours(len(fitted.classes))
     pixels = (0.65 + 0.35 * colours)[dag]
@@ -103,9 +111,7 @@ def plot_regions(model: DAGSVM, X: Any, y: Any, ax: Axes | None = None) -> Axes:
     )
     for text in legend.get_texts():
         text.set_parse_math(False)
-    x_name, y_name = style.label_texts(
-        fitted.feature_names or ("feature 0", "feature 1")
-    )
+    x_name, y_name = style.label_texts(fit.feature_names or ("feature 0", "feature 1"))
     ax.set_xlabel(x_name, parse_math=False)
     ax.set_ylabel(y_name, parse_math=False)
     ax.set_title("Decision regions of the DDAG")

@@ -9,11 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Colormap, Normalize
 from matplotlib.figure import Figure
 
-from refdag.arrays import Floats
-from refdag.text import printable
+from refdag._support.arrays import Floats
+from refdag._support.text import printable
 
-HIGHLIGHT = "#d55e00"
-_LONGEST_LABEL = 14
+HIGHLIGHT = "#d55e00"  # the vermilion of a palette that suits colour-blind readers
+SMALLEST_FONT = 4.5  # points that can still be read at 110 dots an inch
+_LONGEST_LABEL = 14  # characters that fit in a node
 
 
 def axes_or_new(ax: Axes | None, width: float, height: float) -> Axes:

@@ -10,11 +10,11 @@ from hypothesis.errors import NoSuchExample
 from hypothesis.strategies import SearchStrategy
 from numpy.typing import ArrayLike
 
-from refdag.arrays import Floats
-from refdag.ddag import strike_out
-from refdag.qp.binary import certify
+from refdag._support.arrays import Floats
+from refdag._support.validation import check_number
+from refdag.estimators.binary import certify
+from refdag.reference.ddag import strike_out
 from refdag.testing.strategies import BinaryProblem, binary_problems, tournaments
-from refdag.validation import check_number
 
 Solver = Callable[[Floats, Floats, Any], Sequence[Any]]
 """(K, y, C) -> (alpha, bias), where f = K·(alpha·y) + bias."""
@@ -32,7 +32,17 @@ _LAWS = {
 
 
 class OracleFailure(AssertionError):
-    """A law was broken. The message ends in a test that shows it."""
+    """A law was broken. The message ends in a test that shows it.
+
+    Attributes:
+        law: The law.
+        evidence: What the function did.
+        test: The source of that test.
+
+    >>> assert_solves(lambda K, y, C: ([0, 0], 0), np.eye(2), [1, -1], 1)
+    Traceback (most recent call last):
+    refdag.testing.checks.OracleFailure: Broken law: y*f >= 1 wherever alpha < C, ...
+    """
 
     def __init__(self, law: str, evidence: str, test: str) -> None:
         super().__init__(law, evidence, test)
@@ -52,8 +62,14 @@ def check_solver(
 ) -> None:
     """Raise `OracleFailure` with the smallest problem found that `solver` gets wrong.
 
-    `tolerance` is the KKT violation that the solver is allowed. It is given
-    `binary_problems()` unless `problems` says otherwise.
+    Args:
+        solver: A function (K, y, C) -> (alpha, bias), with f = K·(alpha·y) + bias.
+        tolerance: The KKT violation that the solver is allowed.
+        problems: A Hypothesis strategy; by default `binary_problems()`.
+        max_examples: How many to try.
+        seed: Of their choice.
+
+    >>> check_solver(refdag.solve, tolerance=1e-9, max_examples=10)
     """
     check_number("tolerance", tolerance, least=0)
     _search(
@@ -69,7 +85,18 @@ def check_ddag(
 ) -> None:
     """Raise `OracleFailure` with the smallest tournament that `evaluator` gets wrong.
 
-    With `lazy=False` only its answers are judged, not which tests it asks for.
+    Args:
+        evaluator: A function (order, beats) -> the winning class, where beats(a, b)
+            says whether a beats b.
+        lazy: False judges only its answers, and not which tests it asks for.
+        max_examples: How many to try.
+        seed: Of their choice.
+
+    >>> def evaluate(order, beats):
+    ...     while len(order) > 1:
+    ...         order.pop(-1 if beats(order[0], order[-1]) else 0)
+    ...     return order[0]
+    >>> check_ddag(evaluate, max_examples=10)
     """
     _search(
         tournaments(),
@@ -82,7 +109,17 @@ def check_ddag(
 def assert_solves(
     solver: Solver, K: ArrayLike, y: ArrayLike, C: ArrayLike, tolerance: float = 1e-3
 ) -> None:
-    """Raise `OracleFailure` unless `solver` solves this one problem."""
+    """Raise `OracleFailure` unless `solver` solves this one problem.
+
+    Args:
+        solver: A function (K, y, C) -> (alpha, bias), with f = K·(alpha·y) + bias.
+        K: The kernel matrix, shape (n, n).
+        y: The labels, -1 and +1.
+        C: A number, or one for each row.
+        tolerance: The KKT violation that the solver is allowed.
+
+    >>> assert_solves(refdag.solve, [[1, -1], [-1, 1]], [-1, 1], 10)
+    """
     K, y, C = (np.array(value, dtype=np.float64) for value in (K, y, C))
     bounds = repr(C.tolist()).replace("inf", 'float("inf")')
     test = _as_test(
@@ -124,7 +161,18 @@ def assert_evaluates(
 ) -> None:
     """Raise `OracleFailure` unless `evaluator` is right on this one tournament.
 
-    `results` holds the (winner, loser) of each pair.
+    Args:
+        evaluator: A function (order, beats) -> the winning class, where beats(a, b)
+            says whether a beats b.
+        order: The list of classes.
+        results: The (winner, loser) of each pair.
+        lazy: False judges only its answers, and not which tests it asks for.
+
+    >>> def evaluate(order, beats):
+    ...     while len(order) > 1:
+    ...         order.pop(-1 if beats(order[0], order[-1]) else 0)
+    ...     return order[0]
+    >>> assert_evaluates(evaluate, [0, 1, 2], [(0, 1), (1, 2), (2, 0)])
     """
     won = set(results)
     test = _as_test(

@@ -1,0 +1,1 @@
+"""Plumbing: array types, checks of input, limits, threads, workers and files."""

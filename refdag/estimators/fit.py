@@ -1,0 +1,85 @@
+"""Everything that fitting produces, as one immutable value."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from refdag._support.arrays import Ints, freeze
+from refdag.estimators.evaluator import Evaluator
+from refdag.estimators.scaling import Scaling
+from refdag.reference.model import Model
+from refdag.reference.voting import Rule
+
+
+class Provenance(NamedTuple):
+    """What happened to the rows before `fit`, for the model to remember.
+
+    `Selection.fit` and the command line give one.
+    """
+
+    candidates: int = 1
+    """How many settings these were chosen from."""
+    chosen_on: NDArray[np.uint64] | None = None
+    """The fingerprints of all the rows that the choice saw."""
+    caveats: tuple[str, ...] = ()
+    """Reasons why new rows are not drawn as these were."""
+    recipe: Mapping[str, Any] | None = None
+    """How X was made from its source. It is kept and saved, and never read."""
+
+
+class Record(NamedTuple):
+    """What the bounds need to know of the training, once its rows are gone."""
+
+    rows: int
+    """m: the training rows of positive weight."""
+    fingerprints: NDArray[np.uint64]
+    """Of those rows, as the kernel sees them; ascending."""
+    repeated: int
+    """How many rows share such a fingerprint with another."""
+    picked: Ints
+    """The compression set: rows that alone would give this same model."""
+    gamma_from_data: bool
+    balanced: bool
+    """Whether the class weights came from the class sizes."""
+    weighted: bool
+    """Whether the rows had unequal sample weights."""
+    dropped: int
+    """Rows left out for having zero weight."""
+    candidates: int
+    """How many settings this one was chosen from."""
+    validated_elsewhere: bool
+    """Whether that choice saw any row besides the training rows."""
+    caveats: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """The paper's model, with what it takes to apply it to the caller's rows."""
+
+    params: Mapping[str, Any]
+    """The estimator's parameters, as they were when it was fitted."""
+    model: Model
+    rule: Rule
+    scaling: Scaling | None
+    features: int
+    feature_names: tuple[str, ...] | None
+    record: Record
+    recipe: Mapping[str, Any] | None
+
+    def __post_init__(self) -> None:
+        model, record = self.model, self.record
+        arrays = [*vars(model).values(), *record, *(self.scaling or ())]
+        for array in arrays + [part for node in model.nodes for part in node[:3]]:
+            freeze(array)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle the fields alone, so that using a model leaves no trace in it."""
+        return Fit, tuple(getattr(self, field.name) for field in fields(self))
+
+    @cached_property
+    def evaluator(self) -> Evaluator:
+        return Evaluator(self.model, self.scaling, self.params["solver"])

@@ -1,0 +1,72 @@
+"""Fitted machines put together with their support vectors and their record."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from refdag._support.points import dense, fingerprints, kernel_diagonal
+from refdag.estimators.fit import Provenance, Record
+from refdag.estimators.kernels import Lookup, Precomputed
+from refdag.estimators.training.ball import enclosing_radius
+from refdag.estimators.training.data import TrainingData
+from refdag.estimators.training.tasks import Machines
+from refdag.reference.kernels import Gaussian, Kernel
+from refdag.reference.model import Model
+from refdag.reference.node import Node
+
+
+def model_of(
+    data: TrainingData,
+    kernel: Kernel,
+    nodes: Sequence[Node],
+    pairwise: bool,
+    least_ball: bool,
+) -> Model:
+    """The model. Without `least_ball`, its R is that of a ball about the origin."""
+    if isinstance(kernel, Gaussian):
+        R = 1.0
+    elif least_ball:
+        R = enclosing_radius(kernel, data.sample.points)
+    else:
+        R = math.sqrt(kernel_diagonal(kernel, data.sample.points).max())
+    support = np.flatnonzero(np.bincount(np.concatenate([n.support for n in nodes])))
+    kept = np.searchsorted(data.rows, support)
+    vectors, codes = data.points[kept], data.codes[kept]
+    kernel = Precomputed() if isinstance(kernel, Lookup) else kernel
+    return Model(kernel, data.classes, pairwise, nodes, support, vectors, codes, R)
+
+
+def record_of(
+    data: TrainingData, fitted: Machines, gamma_from_data: bool, provenance: Provenance
+) -> Record:
+    """What the bounds will ask of the training rows."""
+    picked = fitted.picked
+    if data.scaling:  # the rows that fix the scaling belong to the compression set too
+        by_value = data.sample.rows
+        picked = np.union1d(
+            picked, by_value[data.scaling.ends(dense(data.given[by_value]))]
+        )
+    if data.matrix is None:
+        prints = fingerprints(data.points)
+    else:
+        prints = fingerprints(data.matrix)[data.rows]
+    counts = np.unique(prints, return_counts=True)[1]
+    elsewhere = False
+    if provenance.chosen_on is not None:
+        own = Counter(fingerprints(data.given)[data.rows].tolist())
+        elsewhere = not Counter(provenance.chosen_on.tolist()) <= own
+    return Record(
+        rows=len(data.rows),
+        fingerprints=np.sort(prints),
+        repeated=int(counts[counts > 1].sum()),
+        picked=picked,
+        gamma_from_data=gamma_from_data,
+        balanced=data.balanced,
+        weighted=bool(np.ptp(data.sample_weights)),
+        dropped=len(data.sample_weights) - len(data.rows),
+        candidates=provenance.candidates,
+        validated_elsewhere=elsewhere,
+        caveats=provenance.caveats,
+    )

@@ -1,0 +1,149 @@
+"""The training rows in a canonical form: by class, by value, duplicates merged.
+
+The fast route never sees the order of the caller's rows. A point that occurs
+several times in a class is one row of each QP, with the sum of their weights.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from refdag._support.arrays import Bools, Floats, Ints, Labels, Points
+from refdag._support.points import row_keys, stacked
+from refdag.reference.certificate import Solution
+from refdag.reference.node import Node
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The distinct points of some classes, and the caller's rows behind each."""
+
+    classes: Labels
+    sizes: Ints
+    """The number of points in each class. A class's points are adjacent."""
+    points: Points
+    counts: Ints
+    """The number of rows at each point."""
+    rows: Ints
+    """The caller's row numbers, point by point."""
+    row_weights: Floats
+    """Each of those rows' C, as a multiple of the model's."""
+
+    @classmethod
+    def of(
+        cls, X: Points, classes: Labels, codes: Ints, rows: Ints, weights: Floats
+    ) -> "Sample":
+        """Row k of X is the caller's row `rows[k]`, of class `classes[codes[k]]`."""
+        keys = np.fromiter(row_keys(X), dtype=object, count=len(codes))
+        order = np.array(sorted(range(len(codes)), key=keys.__getitem__))
+        order = order[np.argsort(codes[order], kind="stable")]
+        keys, codes = keys[order], codes[order]
+        starts = np.flatnonzero(
+            np.append(True, (keys[1:] != keys[:-1]) | (np.diff(codes) > 0))
+        )
+        sizes = np.bincount(codes[starts], minlength=len(classes))
+        counts = np.diff(starts, append=len(order))
+        return cls(
+            classes, sizes, X[order[starts]], counts, rows[order], weights[order]
+        )
+
+    def __sizeof__(self) -> int:
+        """What Dask goes by, to run a task where its rows already are."""
+        return 8 * (self.points.size + 3 * len(self.rows))
+
+    @cached_property
+    def class_starts(self) -> list[int]:
+        return [0, *np.cumsum(self.sizes).tolist()]
+
+    @cached_property
+    def row_starts(self) -> Ints:
+        """Point p stands for `rows[row_starts[p]:row_starts[p + 1]]`."""
+        return np.append(0, np.cumsum(self.counts))
+
+    @cached_property
+    def codes(self) -> Ints:
+        """Each point's class."""
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Each point's C, as a multiple of the model's."""
+        return np.add.reduceat(self.row_weights, self.row_starts[:-1])
+
+    @cached_property
+    def point_of_row(self) -> Ints:
+        """The point behind each of the caller's rows; -1 for a row left out."""
+        points = np.full(self.rows.max() + 1, -1)
+        points[self.rows] = np.repeat(np.arange(len(self.counts)), self.counts)
+        return points
+
+    def members(self, c: int) -> Ints:
+        """The points of class c."""
+        return np.arange(self.class_starts[c], self.class_starts[c + 1])
+
+    def rows_at(self, chosen: Bools) -> Ints:
+        """The caller's rows at the chosen points, ascending."""
+        return np.sort(self.rows[np.repeat(chosen, self.counts)])
+
+    def band(self, classes: range) -> "Sample":
+        """The part that belongs to some adjacent classes."""
+        kept = slice(classes.start, classes.stop)
+        points = slice(self.class_starts[kept.start], self.class_starts[kept.stop])
+        rows = slice(self.row_starts[points.start], self.row_starts[points.stop])
+        return Sample(
+            self.classes[kept],
+            self.sizes[kept],
+            self.points[points],
+            self.counts[points],
+            self.rows[rows],
+            self.row_weights[rows],
+        )
+
+    def joined(self, other: "Sample") -> "Sample":
+        """These classes, followed by the other's."""
+        return Sample(
+            np.append(self.classes, other.classes),
+            np.append(self.sizes, other.sizes),
+            stacked([self.points, other.points]),
+            np.append(self.counts, other.counts),
+            np.append(self.rows, other.rows),
+            np.append(self.row_weights, other.row_weights),
+        )
+
+    def node(self, points: Ints, y: Floats, C: float, solution: Solution) -> Node:
+        """The solution of these points' problem, in terms of the caller's rows."""
+        node = Node.of(points, y, solution)
+        rows, alpha, source = self._shared_out(node.support, node.alpha, C)
+        ascending = rows.argsort()
+        slack = np.maximum(1 - solution.margins, 0)
+        return node._replace(
+            support=rows[ascending],
+            alpha=alpha[ascending],
+            y=node.y[source[ascending]],
+            squared_slack=float(self.counts[points] @ (slack * slack)),
+        )
+
+    def _shared_out(
+        self, points: Ints, alpha: Floats, C: float
+    ) -> tuple[Ints, Floats, Ints]:
+        """Give each point's α to its rows, filling one up to its C before the next.
+
+        Returns the caller's rows that get any, their α, and the index in `points` of
+        each.
+        """
+        first, owners = self.row_starts[points], np.arange(len(points))
+        if len(self.rows) == len(self.counts):
+            return self.rows[first], alpha, owners
+        room = C * self.row_weights[first]
+        full = alpha == C * self.weights[points]
+        rows, shares, sources = [self.rows[first]], [np.minimum(alpha, room)], [owners]
+        for k in np.flatnonzero(alpha > room):
+            others = slice(first[k] + 1, first[k] + self.counts[points[k]])
+            caps = C * self.row_weights[others]
+            left = alpha[k] - room[k] - np.append(0, np.cumsum(caps[:-1]))
+            share = caps if full[k] else np.minimum(left, caps)
+            rows.append(self.rows[others][share > 0])
+            shares.append(share[share > 0])
+            sources.append(np.full(len(rows[-1]), k))
+        return np.concatenate(rows), np.concatenate(shares), np.concatenate(sources)

@@ -1,0 +1,1 @@
+"""The labels of `Model.outputs`, from fewer and cheaper kernel values."""

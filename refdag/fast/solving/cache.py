@@ -1,0 +1,85 @@
+"""A kernel matrix that remembers the rows it has computed."""
+
+import numpy as np
+
+from refdag._support import memory
+from refdag._support.arrays import ALL, BLOCK_ENTRIES, Floats, Index, Ints, batches
+from refdag._support.limits import CACHE_SHARE, NOT_WORTH_ASKING
+from refdag.fast.solving.gram import Gram
+
+STORE_ENTRIES = 25_000_000
+"""200 MB in float64 and 100 MB in float32: together 1.5 times LIBSVM's default."""
+
+_BYTES_PER_ENTRY = 8 + 4
+_FEWEST_ROWS = 128  # in one matrix product, for BLAS to run at full speed
+_GATHER_COST = 3  # of copying a row and then reading it, against only reading it
+_GATHER_ENTRIES = 2**17  # rows are copied in pieces that stay in the processor's cache
+
+
+class CachedGram(Gram):
+    """`source`, keeping whole rows that `times` needed, up to `STORE_ENTRIES`."""
+
+    def __init__(self, source: Gram) -> None:
+        n, dtype = len(source), source.diagonal.dtype
+        self.source = source
+        self.diagonal, self.factor = source.diagonal, source.factor
+        entries = min(n * n, STORE_ENTRIES)
+        if entries * _BYTES_PER_ENTRY > NOT_WORTH_ASKING:
+            entries = min(entries, int(CACHE_SHARE * memory.room() / _BYTES_PER_ENTRY))
+        self._store = np.empty((entries // n, n), dtype)
+        self._slot = np.full(n, -1)
+        self._used = 0
+        self._single: CachedGram | None = None
+
+    def single_precision(self) -> "CachedGram":
+        if self._single is None:
+            single = self.source.single_precision()
+            if single is self.source:
+                return self
+            self._single = CachedGram(single)
+        return self._single
+
+    def block(self, rows: Ints, columns: Index = ALL) -> Floats:
+        slots = self._slot[rows]
+        missing = slots < 0
+        if isinstance(columns, slice) or missing.all():
+            return self.source.block(rows, columns)
+        block = np.empty((len(rows), len(columns)), self.diagonal.dtype)
+        for part in batches(len(rows), len(self), _GATHER_ENTRIES):
+            stored = self._store.take(np.maximum(slots[part], 0), axis=0)
+            stored.take(columns, axis=1, out=block[part], mode="clip")
+        if missing.any():
+            block[missing] = self.source.block(rows[missing], columns)
+        return block
+
+    def times(self, rows: Ints, beta: Floats) -> Floats:
+        self.keep(rows)
+        slots = self._slot[rows]
+        if (missing := slots < 0).any():
+            rest = self.source.times(rows[missing], beta[missing])
+            return rest + self._stored_times(slots[~missing], beta[~missing])
+        return self._stored_times(slots, beta)
+
+    def _stored_times(self, slots: Ints, beta: Floats) -> Floats:
+        if _GATHER_COST * len(slots) < self._used:
+            return beta.astype(self._store.dtype) @ self._store.take(slots, axis=0)
+        padded = np.zeros(self._used, self._store.dtype)
+        padded[slots] = beta
+        return padded @ self._store[: self._used]
+
+    def keep(self, rows: Ints) -> None:
+        """Store as many of these rows as fit. A store full of others starts afresh."""
+        new = rows[self._slot[rows] < 0]
+        if (
+            len(new) > len(self._store) - self._used
+            and 2 * (len(rows) - len(new)) < self._used
+        ):
+            self._slot[:], self._used, new = -1, 0, rows
+        new = new[: len(self._store) - self._used]
+        vacant = self._store[self._used : self._used + len(new)]
+        for part in batches(
+            len(new), len(self), max(BLOCK_ENTRIES, _FEWEST_ROWS * len(self))
+        ):
+            self.source.fill(new[part], vacant[part])
+        self._slot[new] = self._used + np.arange(len(new))
+        self._used += len(new)

@@ -1,0 +1,194 @@
+"""The call to CVXOPT. It is imported only when solving.
+
+The problem is
+
+    minimise ½·xᵀPx + qᵀx    subject to    lower ≤ x ≤ upper,  aᵀx = b.
+
+Every array has a leading axis over independent problems of one size, which CVXOPT
+sees as a single block-diagonal problem.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from refdag._support.arrays import Floats
+from refdag.fast.solving.cholesky import cholesky, solve_factored
+
+_MAX_ITERATIONS = 80  # four times the usual number; more means that it has stalled
+_FURTHEST = 1e12  # stands in for an infinite bound, in units of the first step
+_LEAST_GRADIENT = 1e-3  # in units of the margin; keeps z positive at a perfect guess
+
+
+class Hessian(Protocol):
+    """P, through the two things that an interior-point method asks of it."""
+
+    def times(self, x: Floats) -> Floats:
+        """P·x."""
+
+    def inverse(self, d: Floats) -> Callable[[Floats], Floats]:
+        """The map v ↦ (P + diag d)⁻¹·v."""
+
+
+@dataclass(frozen=True)
+class DenseHessian:
+    """P of shape (problems, n, n), with the `size` that `cholesky` asks for."""
+
+    P: Floats
+    size: Floats
+
+    def times(self, x: Floats) -> Floats:
+        return np.asarray(np.matmul(self.P, x[:, :, None])[:, :, 0])
+
+    def inverse(self, d: Floats) -> Callable[[Floats], Floats]:
+        factors = list(map(cholesky, self.P.copy(), self.size, d))
+        return lambda v: np.array(list(map(solve_factored, factors, v)))
+
+
+class BoxQP(NamedTuple):
+    """The data above. `b` has shape (problems,), the vectors (problems, n)."""
+
+    P: Hessian
+    q: Floats
+    lower: Floats
+    upper: Floats
+    a: Floats
+    b: Floats
+
+
+def interior_point(qp: BoxQP, step: float, precision: float) -> Floats:
+    """Run CVXOPT from near x = 0, which the optimum is thought to be `step` from.
+
+    It stops once the duality gap has shrunk by the factor `precision`. Its status is
+    not consulted: the certificate judges the answer. In the x that is returned, each
+    variable whose bound is active lies exactly on it.
+    """
+    from cvxopt import matrix, solvers
+
+    lower = np.maximum(qp.lower, -_FURTHEST * step)
+    upper = np.minimum(qp.upper, _FURTHEST * step)
+    x, s, z = _centred_start(qp, lower, upper, step)
+    # Progress is measured from the start, but a multiplier's unit is at most the
+    # margin.
+    s0, z0 = s, z / max(1.0, float(np.mean(s * z) / np.mean(s.min(axis=0))))
+    maps = _LinearMaps(qp)
+    # CVXOPT raises only if it breaks down; the polish then sets out from the start.
+    with suppress(ArithmeticError, ValueError):
+        result = solvers.coneqp(
+            P=maps.P,
+            q=matrix(qp.q.ravel()),
+            G=maps.G,
+            h=matrix(np.stack([-lower, upper]).ravel()),
+            A=maps.A,
+            b=matrix(qp.b),
+            kktsolver=maps.kktsolver,
+            initvals={
+                k: matrix(v.ravel()) for k, v in {"x": x, "s": s, "z": z}.items()
+            },
+            options={
+                "show_progress": False,
+                "maxiters": _MAX_ITERATIONS,
+                # The residuals fall at least as fast as the gap, which alone is free
+                # of the problem's units.
+                "abstol": precision * float(np.vdot(s0, z0)),
+                "reltol": 0.0,
+                "feastol": np.inf,
+            },
+        )
+        if np.isfinite(result["x"]).all():
+            x, s, z = (
+                maps.vector(result["x"]),
+                *map(maps.pair, (result["s"], result["z"])),
+            )
+
+    # Complementary slackness: of a bound's slack s and its multiplier z, one tends to
+    # zero. The bound is active if the slack is the one that has shrunk more.
+    active = s / s0 < z / z0
+    at_lower = active[0] & (s[0] <= s[1]) & (lower == qp.lower)
+    at_upper = active[1] & (s[0] > s[1]) & (upper == qp.upper)
+    return np.select([at_lower, at_upper], [lower, upper], np.clip(x, lower, upper))
+
+
+def _centred_start(
+    qp: BoxQP, lower: Floats, upper: Floats, step: float
+) -> tuple[Floats, Floats, Floats]:
+    """A point `step` inside the box, its slacks s, and z with s·z constant."""
+    inset = np.minimum(step, (upper - lower) / 2)
+    x = np.clip(0.0, lower + inset, upper - inset)
+    s = np.maximum(np.stack([x - lower, upper - x]), inset)
+    gradient = qp.P.times(x) + qp.q
+    mu = float(np.mean(inset * (np.abs(gradient) + _LEAST_GRADIENT)))
+    return x, s, mu / s
+
+
+class _LinearMaps:
+    """P, G = [-I; I] and A in the form that CVXOPT calls: v := α·M·u + β·v."""
+
+    def __init__(self, qp: BoxQP) -> None:
+        self.qp = qp
+
+    def vector(self, u: Any) -> Floats:
+        """A view of a CVXOPT matrix with one entry per variable."""
+        return np.asarray(u).reshape(self.qp.q.shape)
+
+    def pair(self, u: Any) -> Floats:
+        """A view of a CVXOPT matrix with one entry per bound, lower bounds first."""
+        return np.asarray(u).reshape(2, *self.qp.q.shape)
+
+    @staticmethod
+    def _update(v: Any, product: Floats, alpha: float, beta: float) -> None:
+        out = np.asarray(v)[:, 0]
+        out *= beta
+        out += alpha * product.ravel()
+
+    def P(self, u: Any, v: Any, alpha: float = 1.0, beta: float = 0.0) -> None:
+        self._update(v, self.qp.P.times(self.vector(u)), alpha, beta)
+
+    def G(
+        self, u: Any, v: Any, trans: str = "N", alpha: float = 1.0, beta: float = 0.0
+    ) -> None:
+        if trans == "N":
+            x = self.vector(u)
+            self._update(v, np.concatenate([-x, x]), alpha, beta)
+        else:
+            z = self.pair(u)
+            self._update(v, z[1] - z[0], alpha, beta)
+
+    def A(
+        self, u: Any, v: Any, trans: str = "N", alpha: float = 1.0, beta: float = 0.0
+    ) -> None:
+        if trans == "N":
+            self._update(v, np.vecdot(self.qp.a, self.vector(u)), alpha, beta)
+        else:
+            self._update(v, self.qp.a * np.asarray(u), alpha, beta)
+
+    def kktsolver(self, W: dict[str, Any]) -> Callable[[Any, Any, Any], None]:
+        # With W = diag(1/w), each iteration solves
+        #
+        #     P·ux + a·uy + Gᵀ·uz = bx,    aᵀ·ux = by,    G·ux - W²·uz = bz.
+        #
+        # The last gives uz = w²·(G·ux - bz). As Gᵀ·w²·G is diagonal, the first becomes
+        #
+        #     M·ux = bx + Gᵀ·w²·bz - a·uy,    M = P + diag(w²_lower + w²_upper),
+        #
+        # and the second then fixes uy. CVXOPT wants ux, uy and W·uz left in place.
+        a, w = self.qp.a, self.pair(W["di"])
+        squared = w * w
+        inverse = self.qp.P.inverse(squared[0] + squared[1])
+        along = inverse(a)
+        curvature = np.vecdot(a, along)
+
+        def solve(bx: Any, by: Any, bz: Any) -> None:
+            x, y, z = self.vector(bx), np.asarray(by)[:, 0], self.pair(bz)
+            pull = squared * z
+            unconstrained = inverse(x + pull[1] - pull[0])
+            y[:] = (np.vecdot(a, unconstrained) - y) / curvature
+            x[:] = unconstrained - along * y[:, None]
+            z[0] += x
+            z[1] -= x
+            z *= -w
+
+        return solve

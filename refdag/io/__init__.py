@@ -1,0 +1,1 @@
+"""Files: the model file, tables, LIBSVM's format, and which column is what."""

@@ -1,0 +1,124 @@
+"""Whether the parts of a model file, whose checksums hold, make a model together."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from refdag._support.arrays import Labels
+from refdag._support.errors import ModelFileError
+from refdag.io.archive import Arrays, Header, vectors_of
+from refdag.io.recipe import LABEL, NUMBER, Recipe
+
+NODE_FIELDS = ("bias", "squared_norm", "least_output", "squared_slack")
+CERTIFICATE_FIELDS = (
+    "kkt_violation",
+    "box_violation",
+    "equality_violation",
+    "primal_objective",
+    "dual_objective",
+)
+
+
+def check_consistent(header: Header, arrays: Arrays, is_pairwise: bool) -> None:
+    """Raise `ModelFileError`, naming the first part that is wrong."""
+    classes = arrays["classes"].tolist() if "classes" in arrays else header["classes"]
+    N, d, record = len(classes), header["features"], header["record"]
+    K, S = N * (N - 1) // 2 if is_pairwise else N, len(arrays["support"])
+    rows = record["rows"] + record["dropped"]
+
+    def require(part: str, condition: Any) -> None:
+        if not condition:
+            raise ModelFileError(f"is damaged: its {part} cannot be right")
+
+    def numbers(name: str, shape: tuple[int, ...], least: float = -math.inf) -> Labels:
+        array = arrays[name]
+        require(name, array.dtype.kind == "f" and array.shape == shape)
+        require(name, (np.isfinite(array) & (array >= least)).all())
+        return array
+
+    def indices(name: str, count: int, below: int, ascending: bool = False) -> Labels:
+        array = arrays[name]
+        require(name, array.dtype.kind == "i" and array.shape == (count,) and count)
+        require(name, array.min() >= 0 and array.max() < below)
+        require(name, not ascending or (np.diff(array) > 0).all())
+        return array
+
+    require("classes", N > 1 and all(map(_precedes, classes, classes[1:])))
+    require(
+        "order", header["order"] is None or sorted(header["order"]) == list(range(N))
+    )
+    require("order", all(type(place) is int for place in header["order"] or ()))
+    names = header["feature_names"]
+    require("features", type(d) is int and d > 0 and (names is None or len(names) == d))
+    require("kernel", _is_kernel(**header["kernel"]))
+    require("solver", header["params"]["solver"] in ("fast", "textbook"))
+    counts = [record[key] for key in ("rows", "candidates", "repeated", "dropped")]
+    require(
+        "record", all(type(n) is int and n >= 0 for n in counts) and min(counts[:2])
+    )
+    if header["recipe"]:
+        recipe = Recipe.from_data(header["recipe"])
+        roles = [column.role for column in recipe.columns]
+        require("recipe", recipe.first_index in ((None,) if roles else (0, 1)))
+        require(
+            "recipe", not roles or (roles.count(NUMBER), roles.count(LABEL)) == (d, 1)
+        )
+
+    support = indices("support", S, rows, ascending=True)
+    owners = indices("vector_classes", S, N)
+    require(
+        "picked",
+        len(indices("picked", len(arrays["picked"]), rows, True)) <= record["rows"],
+    )
+    require("fingerprints", arrays["fingerprints"].dtype.kind == "u")
+    numbers("radius", (), least=0)
+    if header["kernel"]["name"] == "precomputed":
+        require("vectors", np.array_equal(numbers("vectors", (S, 1))[:, 0], support))
+        require("vectors", rows == d)
+    elif "vectors" in arrays:
+        numbers("vectors", (S, d))
+    else:
+        numbers("vector_data", (vectors_of(header, arrays).size,))
+    if arrays.keys() & {"scale_centre", "scale_radius"}:
+        radius = arrays["scale_radius"]
+        require("scale_radius", radius.shape == numbers("scale_centre", (d,)).shape)
+        require("scale_radius", "vectors" in arrays and (radius > 0).all())
+
+    entries = len(arrays["node_support"])
+    starts = indices("node_starts", K + 1, entries + 1, ascending=True)
+    require("node_starts", starts[0] == 0 and starts[-1] == entries)
+    used, beta = (
+        indices("node_support", entries, rows),
+        numbers("node_beta", (entries,)),
+    )
+    require("node_support", np.array_equal(np.unique(used), support))
+    for name in NODE_FIELDS:
+        numbers(name, (K,), least=0 if name.startswith("squared") else -math.inf)
+    for name in CERTIFICATE_FIELDS:
+        require(name, arrays[name].shape == (K,) and not np.isnan(arrays[name]).any())
+
+    # A multiplier's sign says which side of its node its vector's class is on.
+    owner, node = (
+        owners[np.searchsorted(support, used)],
+        np.repeat(range(K), np.diff(starts)),
+    )
+    first, second = np.triu_indices(N, 1) if is_pairwise else (np.arange(N), None)
+    other_side = owner != first[node] if second is None else owner == second[node]
+    require(
+        "node_beta",
+        np.where(beta > 0, owner == first[node], other_side & (beta < 0)).all(),
+    )
+
+
+def _precedes(a: Any, b: Any) -> bool:
+    return bool(a < b)
+
+
+def _is_kernel(name: str, gamma: float = 1, degree: int = 1, coef0: float = 0) -> bool:  # noqa: ARG001
+    return (
+        0 < gamma < math.inf
+        and type(degree) is int
+        and degree > 0
+        and math.isfinite(coef0)
+    )

@@ -1,0 +1,55 @@
+"""The contents of a model file of any earlier version, as those of the present one."""
+
+import numpy as np
+
+from refdag._support.errors import ModelFileError
+from refdag._support.points import fingerprints
+from refdag.io.archive import Arrays, Header, vectors_of
+from refdag.io.recipe import ROLES, Recipe, plain_columns
+
+VERSION = 2
+
+
+def migrated(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
+    if header["version"] > VERSION:
+        raise ModelFileError(
+            f"has format version {header['version']}, "
+            f"newer than the {VERSION} that this release reads. Upgrade refdag."
+        )
+    if header["version"] == 1:
+        header, arrays = _from_version_1(header, arrays)
+    columns = header["recipe"]["columns"] if header["recipe"] else []
+    if header["guarantee"] or any(
+        c["role"] not in ROLES or "fill" in c for c in columns
+    ):
+        raise ModelFileError(
+            "holds categories, fill values or a guarantee, "
+            "which this release cannot apply. Upgrade refdag."
+        )
+    return header, arrays
+
+
+def _from_version_1(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
+    """docs/format.md says what version 1 lacks, and what stands in for it."""
+    source, record, recipe = header["source"], header["record"], None
+    if source and source["first_index"] is not None:
+        recipe = Recipe(
+            first_index=source["first_index"], unseen_features=True
+        ).as_data()
+    elif source:
+        label = source["label_name"], source["label_position"]
+        columns = plain_columns(header["features"], header["feature_names"], *label)
+        recipe = Recipe(columns).as_data()
+
+    # Of the training rows, only the support vectors are known. Their duplicates are
+    # all picked, and a point that has c ≥ 2 rows has at least c/2 beyond its first.
+    known = np.unique(fingerprints(vectors_of(header, arrays)))
+    record = record | {
+        "repeated": min(record["repeated"], 2 * (len(arrays["picked"]) - len(known))),
+        # Only the command line is known to have fitted on every row that it tuned on.
+        "validated_elsewhere": record["validated_elsewhere"] or not source,
+        "caveats": [],
+    }
+    changes = {"recipe": recipe, "record": record, "guarantee": None}
+    params = header["params"] | {"solver": "fast"}
+    return header | changes | {"params": params}, arrays | {"fingerprints": known}

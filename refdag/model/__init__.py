@@ -1,1 +1,0 @@
-"""Fitted, immutable data; its evaluation; and its file."""

@@ -1,0 +1,66 @@
+"""One fitted binary SVM: a node of the graph, and its margin."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from refdag._support.arrays import Floats, Ints, freeze
+from refdag.reference.certificate import Certificate, Solution
+
+
+class Node(NamedTuple):
+    """f(x) = Σ alpha·y·k(X[support], x) + bias, positive for the node's first class.
+
+    Attributes:
+        support: The support vectors: the rows of the training X that have alpha > 0.
+        alpha: Their multipliers.
+        y: Their signs: +1 for the first class, and -1 for the other side.
+        bias: The paper's -θ.
+        certificate: The proof that this is the optimum.
+        squared_norm: ‖w‖².
+        least_output: The least y·f(x) over all training rows of the node's classes.
+        squared_slack: ‖ξ‖² over those rows, where ξ = max(0, 1 - y·f(x)).
+
+    >>> model = refdag.DAGSVM(kernel="linear").fit([[0], [4], [5]], ["a", "b", "b"])
+    >>> model.node("a", "b").support, round(model.node("a", "b").margin, 9)
+    (array([0, 1]), 2.0)
+    """
+
+    support: Ints
+    alpha: Floats
+    y: Floats
+    bias: float
+    certificate: Certificate
+    squared_norm: float
+    least_output: float
+    squared_slack: float
+
+    @classmethod
+    def of(cls, rows: Ints, y: Floats, solution: Solution) -> "Node":
+        """The node that solves the problem of these training rows, with signs y."""
+        alpha, bias, certificate, margins = solution
+        used, slack = alpha > 0, np.maximum(1 - margins, 0)
+        squared_norm = max(0.0, float(alpha @ (margins - y * bias)))  # Σ α·y·⟨w, φ(x)⟩
+        measures = squared_norm, float(margins.min()), float(slack @ slack)
+        return cls(rows[used], alpha[used], y[used], bias, certificate, *measures)
+
+    @property
+    def margin(self) -> float:
+        """The paper's γ = min y·f(x)/‖w‖: negative if a row is misclassified.
+
+        The least is over all rows of the two classes, whether or not they reach the
+        node. It equals 1/‖w‖ only where no slack is used.
+        """
+        if self.squared_norm > 0:
+            return self.least_output / math.sqrt(self.squared_norm)
+        return -math.inf if self.least_output < 0 else 0.0
+
+    @property
+    def separates(self) -> bool:
+        """Whether every training row of the node's classes is on its own side."""
+        return self.margin > 0
+
+    def flipped(self) -> "Node":
+        """The same machine, seen from its other class."""
+        return self._replace(y=freeze(-self.y), bias=-self.bias)

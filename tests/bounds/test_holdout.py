@@ -1,0 +1,44 @@
+"""The holdout bound, and rows that the model has seen."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from refdag import DAGSVM, CompressedDAGSVM, Gaussian, OneVsRestSVM
+from refdag.bounds import clopper_pearson, holdout_bound
+from tests.helpers import blobs
+
+
+@pytest.mark.parametrize("kind", [DAGSVM, OneVsRestSVM])
+def test_holdout(iris, kind):
+    X, y = iris
+    model = kind(scale=True).fit(X[::2], y[::2])
+    bound = holdout_bound(model, X[1::2], y[1::2])
+    errors = np.sum(model.predict(X[1::2]) != y[1::2])
+    assert (bound.errors, bound.guaranteed) == (errors, True)
+    assert bound.value == clopper_pearson(errors, 75)
+    assert not holdout_bound(model, X[::2], y[::2]).guaranteed
+    assert not holdout_bound(model, X, y).guaranteed
+
+
+def test_the_duplicates_of_discrete_data_are_allowed_for():
+    random = np.random.default_rng(0)
+    X, y = random.integers(0, 4, (600, 3)), random.integers(0, 2, 600)
+    model = DAGSVM().fit(X[:300], y[:300])
+    assert holdout_bound(model, X[300:], y[300:]).guaranteed
+    assert not holdout_bound(model, X[299::-1], y[299::-1]).guaranteed
+
+
+@pytest.mark.parametrize("form", ["dense", "sparse", "precomputed", "recomputed"])
+def test_training_rows_that_are_no_support_vectors_are_recognised(form):
+    X, y = blobs(3, 400, features=3, spread=0.2)
+    X, model = X.round(1), CompressedDAGSVM(C=10)
+    if form == "sparse":
+        X = sparse.csr_array(np.pad(X, ((0, 0), (0, 400))))
+    elif form == "precomputed":
+        X, model = Gaussian(0.3)(X, X[:900]), DAGSVM(C=10, kernel="precomputed")
+    model.fit(X[:900], y[:900])
+    X = np.nextafter(X, 2 * X) if form == "recomputed" else X
+    easy = np.setdiff1d(range(900), model.support_)[:200]
+    assert not holdout_bound(model, X[easy], y[easy]).guaranteed
+    assert holdout_bound(model, X[900:], y[900:]).guaranteed

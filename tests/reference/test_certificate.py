@@ -1,0 +1,136 @@
+"""The certificate, on answers whose faults can be worked out by hand."""
+
+import numpy as np
+import pytest
+
+from refdag import SolverError, certify
+from refdag.reference.certificate import Problem, examine, judge
+from refdag.reference.kernels import Linear
+
+# The points -1, 1 and 3 on a line. The optimum is w = 1, bias = 0.
+X = np.array([[-1.0], [1.0], [3.0]])
+K, Y = X @ X.T, np.array([-1.0, 1.0, 1.0])
+EPS = np.finfo(float).eps
+
+
+def test_the_optimum():
+    verdict = certify(K, Y, 10, [0.5, 0.5, 0], 0)
+    assert verdict == (True, 0, 0, 0, 0.5, 0.5, (), ())
+    assert verdict.duality_gap == 0
+    assert str(verdict) == "optimal: KKT violation 0, duality gap 0"
+
+
+def test_rows_inside_the_margin_must_be_at_C():
+    assert certify(K, Y, 0.25, [0.25, 0.25, 0], 0).optimal
+    verdict = certify(K, Y, [1, 2, 4], [0.25, 0.25, 0], 0.125)
+    assert (verdict.failures, verdict.worst_rows) == (("kkt",), (0, 1))
+    assert verdict.kkt_violation == 0.625
+    assert verdict.primal_objective == 0.125 + 0.625 + 2 * 0.375
+    assert verdict.dual_objective == 0.375
+    assert verdict.duality_gap == 1.125
+
+
+def test_rows_outside_the_margin_must_be_at_zero():
+    verdict = certify(K, Y, 10, [0.5, 0.25, 0.25], 0)
+    assert (verdict.kkt_violation, verdict.worst_rows) == (3.5, (2, 0, 1))
+
+
+def test_doing_nothing_meets_the_constraints_but_is_not_optimal():
+    assert certify(K, Y, 10, [0, 0, 0], 0).failures == ("kkt",)
+
+
+def test_an_infinite_C_adds_nothing_to_the_primal():
+    assert certify(K, Y, np.inf, [0.25, 0.25, 0], 0).primal_objective == 0.125
+
+
+@pytest.mark.parametrize(
+    ("C", "alpha", "excess", "rows"),
+    [
+        ([0.25, 0.375, 1], [0.5, 0.5, 0], 0.25, (0, 1)),
+        (1, [0.25, 1.25, -1], 1, (2, 1, 0)),
+    ],
+)
+def test_the_box(C, alpha, excess, rows):
+    verdict = certify(K, Y, C, alpha, 0)
+    assert (verdict.failures[0], verdict.box_violation) == ("box", excess)
+    assert verdict.worst_rows[0] == rows[0]
+    assert set(verdict.worst_rows) == set(rows)
+
+
+def test_the_equality():
+    verdict = certify(K, Y, 10, [0.75, 0.25, 0], 0)
+    assert (verdict.failures, verdict.equality_violation) == (("equality",), 0.5)
+    assert (
+        str(verdict) == "NOT optimal (fails: equality): KKT violation 0, duality gap 0"
+    )
+
+
+@pytest.mark.parametrize(("tolerance", "factor"), [(0, 1), (1e-9, 1), (1e-6, 1000)])
+def test_the_equality_is_granted_rounding_in_proportion(tolerance, factor):
+    def holds(error):
+        alpha = [2 + error * EPS * factor, 2, 0]
+        return (
+            "equality" not in certify(K, Y, 10, alpha, 0, tolerance=tolerance).failures
+        )
+
+    assert holds(4 * 62)
+    assert not holds(4 * 66)
+
+
+def test_the_allowance_is_the_tolerance_plus_rounding():
+    assert certify(K, Y, 10, [0.5, 0.5, 0], 0.99e-9).optimal
+    assert not certify(K, Y, 10, [0.5, 0.5, 0], 1.01e-9).optimal
+    assert certify(K, Y, 10, [0.5, 0.5, 0], 0.25, tolerance=0.25).optimal
+
+    # Adding 2^30 to K changes no output, but adds that much to each Σ|K|α.
+    rounding = 64 * EPS * 2**30
+    assert certify(K + 2**30, Y, 10, [0.5, 0.5, 0], 0.99 * rounding).optimal
+    assert not certify(K + 2**30, Y, 10, [0.5, 0.5, 0], 1.01 * rounding).optimal
+    assert certify(
+        K + 2**30, Y, 10, [0.5, 0.5, 0], 0.5 + rounding / 2, tolerance=0.5
+    ).optimal
+
+
+def test_examine_returns_each_rows_margin():
+    problem = Problem(Linear(), X, Y, np.ones(3))
+    solution, allowed = examine(problem, np.array([0.5, 0.5, 0]), 0.25)
+    assert solution.margins.tolist() == [0.75, 1.25, 3.25]
+    assert allowed.tolist() == [1e-9 + 64 * EPS * size for size in (1, 1, 3)]
+
+
+@pytest.mark.parametrize(("C", "cause"), [(10, "C up to 10,"), (np.inf, "separable")])
+def test_an_answer_that_rounding_would_excuse_is_refused(C, cause):
+    alpha, bounds = np.array([0.5, 0.5, 0]), np.full(3, C)
+
+    def verdict(offset):
+        problem = Problem(lambda A, B: A @ B.T + offset, X, Y, bounds)
+        return judge(problem, alpha, 0).certificate
+
+    assert verdict(0.99 / (64 * EPS)).optimal
+    with pytest.raises(SolverError, match=cause):
+        verdict(1.01 / (64 * EPS))
+
+
+def test_overflow_is_never_optimal():
+    assert not certify(K * 1e300, Y, np.inf, [1e300, 1e300, 0], 0).optimal
+
+
+def test_the_text_lists_the_five_worst_rows():
+    y = np.resize([1, -1], 8)
+    verdict = certify(np.eye(8), y, 1, np.arange(8) / 8 - 1 / 8, 0)
+    assert str(verdict).startswith("NOT optimal (fails: box, equality, kkt): KKT")
+    assert str(verdict).endswith(", worst rows [0, 1, 2, 3, 4]")
+
+
+def test_an_indefinite_kernel_is_not_certified():
+    with pytest.raises(SolverError, match="indefinite"):
+        certify([[0, 0.2], [0.2, 0]], [1, -1], 1, [1, 1], 0)
+
+
+@pytest.mark.parametrize(
+    ("alpha", "bias", "cause"),
+    [([1, 1], 0, "shape"), ([np.nan, 0, 0], 0, "NaN"), ([0, 0, 0], [0, 1], "bias")],
+)
+def test_bad_answers(alpha, bias, cause):
+    with pytest.raises(ValueError, match=cause):
+        certify(K, Y, 1, alpha, bias)
