@@ -54,7 +54,7 @@ def changes_pick(model: refdag.DAGSVM, X: Floats, y: Ints) -> Bools:
     """Whether each row, if it joined the picked rows, would change the pick.
 
     It would if it is on or inside the margin of a node of its class. That presumes
-    that a free support vector fixes each bias, and tests/bounds compares it with refits.
+    that a free support vector fixes each bias; a test compares it with refits.
     """
     first, second = np.triu_indices(len(model.classes_), 1)
     sign = (y[:, None] == first) * 1.0 - (y[:, None] == second)
