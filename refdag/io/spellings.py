@@ -1,5 +1,6 @@
 """Labels as files spell them: one class in several ways, and a model's classes."""
 
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from decimal import Decimal
@@ -9,6 +10,8 @@ import numpy as np
 from refdag._support.arrays import Ints, Labels
 from refdag.io.columns import as_number
 
+# What pasting leaves in a label: emphasis, colour codes, tags, entities and controls.
+_MARKUP = re.compile(r"^([*_`]+)(.+)\1$|\x1b\[[\d;]*m|</?\w+>|&\w+;|[\x00-\x1f].*", re.S)
 _RARE = 5  # a spelling this many times rarer than another is taken for a slip
 _MOST_FRACTIONS = 10  # distinct labels such as 0.5 that can still be meant as classes
 
@@ -41,7 +44,8 @@ def _check_slips(counts: Counter[str]) -> None:
     """Refuse what looks like one class written in two ways. "a" and "A" may be two."""
     commonest: dict[str, str] = {}
     for label, count in counts.most_common():
-        key = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+        key = unicodedata.normalize("NFKC", _MARKUP.sub(r"\2", label))
+        key = key.casefold().rstrip(".")
         usual = commonest.setdefault(key, label)
         alike = unicodedata.normalize("NFC", label) == unicodedata.normalize(
             "NFC", usual
