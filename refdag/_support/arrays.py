@@ -40,6 +40,11 @@ def in_parts(function: Callable[[Points], Labels], X: Points, width: int) -> Lab
     return np.concatenate([function(X[part]) for part in batches(X.shape[0], width)])
 
 
+def times(matrices: Floats, vectors: Floats) -> Floats:
+    """Each matrix of a stack times its own vector."""
+    return np.asarray(np.matmul(matrices, vectors[..., None])[..., 0])
+
+
 def freeze(array: Array) -> Array:
     """The same object, made read-only if it is a NumPy array."""
     if isinstance(array, np.ndarray):

@@ -4,12 +4,14 @@ Without that the dual is not convex, and the KKT conditions prove nothing.
 """
 
 from collections.abc import Callable
+from itertools import combinations_with_replacement
 
 import numpy as np
-from scipy.linalg import eigvalsh, lapack
+from scipy.linalg import eigvalsh
 
-from refdag._support.arrays import EPS, Floats, Points
+from refdag._support.arrays import EPS, Floats, Points, batches
 from refdag._support.errors import SolverError
+from refdag._support.linalg import cholesky
 from refdag._support.text import upper_figure
 from refdag._support.validation import check_kernel_values
 
@@ -18,6 +20,7 @@ MAX_TESTED_ROWS = 8192
 
 _FLOAT64_NOISE = 1e-9  # as a share of the diagonal; covers kernels that cancel
 _FLOAT32_EPS = float(np.finfo(np.float32).eps)
+_TILE = 128  # rows of a block whose transpose can be read within a core's own cache
 _LEAST_TERMS = 64  # roundings granted to an entry of a small float32 matrix
 _INDEFINITE = "indefinite (not positive semidefinite)"
 
@@ -47,6 +50,11 @@ def check_convex(
         )
 
 
+def is_convex(kernel: Callable[[Points, Points], Floats], X: Points) -> bool:
+    """Whether the rows' matrix is symmetric and PSD, up to float64's rounding."""
+    return _fault(_matrix(kernel, X), _FLOAT64_NOISE) is None
+
+
 def _matrix(kernel: Callable[[Points, Points], Floats], X: Points) -> Floats:
     if X.shape[0] > MAX_TESTED_ROWS:
         X = X[np.arange(MAX_TESTED_ROWS) * X.shape[0] // MAX_TESTED_ROWS]
@@ -58,14 +66,16 @@ def _fault(K: Floats, noise: float) -> str | None:
     diagonal = K.diagonal()
     if (diagonal < 0).any() or K[diagonal == 0].any():
         return _INDEFINITE
-    length = np.sqrt(np.where(diagonal > 0, diagonal, 1))
-    cosines = K / length
-    cosines /= length[:, None]
-    if (cosines - cosines.T).max() > noise:
-        return "not symmetric"
-    np.fill_diagonal(cosines, 1 + noise)
-    _, failed = lapack.dpotrf(cosines.T, lower=1, clean=0, overwrite_a=1)
-    return _INDEFINITE if failed else None
+    length, tiles = np.sqrt(diagonal), list(batches(len(K), 1, _TILE))
+    for i, j in combinations_with_replacement(tiles, 2):
+        apart = K[i, j] - K[j, i].T
+        if (
+            apart.any()
+            and (np.abs(apart) > noise * np.outer(length[i], length[j])).any()
+        ):
+            return "not symmetric"
+    ridge = np.where(diagonal > 0, noise * diagonal, 1)
+    return _INDEFINITE if cholesky(K, ridge) is None else None
 
 
 def _ridge_advice(K: Floats) -> str:

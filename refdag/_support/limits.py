@@ -18,7 +18,7 @@ CACHE_SHARE = 0.25
 NOT_WORTH_ASKING = 2**25
 """Fewer bytes than this are taken without reading the limits, which costs 0.3 ms."""
 
-_DENSE_COPIES = 4  # K, its centred form, a Cholesky factor and one temporary
+_DENSE_COPIES = 5  # K and the tableau, each over a quarter more rows, and two factors
 _TEXTBOOK_COPIES = 6  # K, its scaled and signed forms, CVXOPT's P, and its factor
 _BYTES_PER_MACHINE = 2000  # a node's arrays and certificate, as Python objects
 
@@ -45,11 +45,16 @@ def check_textbook_rows(count: int) -> None:
     _check(count, MAX_TEXTBOOK_ROWS, _TEXTBOOK_COPIES * 8 * count**2, what, advice)
 
 
+def has_room(needed: int) -> bool:
+    """Whether so many bytes can be had."""
+    return needed <= NOT_WORTH_ASKING or needed <= _room_beside_caches()
+
+
 def _check(count: int, limit: int, needed: int, what: str, advice: str) -> None:
     if count > limit:
         reason = f"the limit is {limit:,}"
-    elif needed > NOT_WORTH_ASKING and needed > (room := _room_beside_caches()):
-        reason = f"{room / 1e9:.2f} GB is available"
+    elif not has_room(needed):
+        reason = f"{_room_beside_caches() / 1e9:.2f} GB is available"
     else:
         return
     raise TooLargeError(

@@ -18,6 +18,10 @@ UNDERFLOWING = 69.0
 OVERFLOWING = 1e12
 """Terms of this size may leave an exponent wrong by a whole unit."""
 
+FEW_FEATURES = 3
+"""With so few, taking all the differences costs about what the product does."""
+
+_LEAST_EXPONENT = -700.0  # exp of it is 1e-304, and of less takes eight times as long
 _CANCELLED = 4  # a sum this many times smaller than its terms has lost two bits
 _DIAGONAL_BLOCK = 64  # rows: a call then costs about as much as its unused values
 _IGNORED_BITS = 16  # of 52, so that a row which was computed again still matches
@@ -78,6 +82,8 @@ def squared_distances(X: Points, Z: Points, times: float) -> Floats:
     """
     P, Q = X, Z
     if isinstance(X, np.ndarray) and isinstance(Z, np.ndarray):
+        if X.shape[1] <= FEW_FEATURES:
+            return _from_differences(X, Z, times)
         centre = Z.sum(axis=0) / len(Z)
         P, Q = X - centre, Z - centre
     p, q = times * squared_norms(P), times * squared_norms(Q)
@@ -96,6 +102,18 @@ def squared_distances(X: Points, Z: Points, times: float) -> Floats:
         rows, columns = np.nonzero(~((found >= safe) & (size < np.inf)))
         i, j = i[rows], j[columns]
         out[i, j] = times * _paired_distances(X, Z, i, j)
+    if not 2 * (p.max() + q.max()) < -_LEAST_EXPONENT:
+        np.maximum(out, _LEAST_EXPONENT, out=out)
+    return out
+
+
+def _from_differences(X: Floats, Z: Floats, times: float) -> Floats:
+    out, columns = np.zeros((len(X), len(Z))), np.ascontiguousarray(Z.T)
+    for part in batches(len(X), len(Z), CACHE_ENTRIES):
+        for x, z in zip(X[part].T, columns, strict=True):
+            differences = x[:, None] - z
+            out[part] += np.square(differences, out=differences)
+        np.maximum(out[part] * times, _LEAST_EXPONENT, out=out[part])
     return out
 
 

@@ -121,7 +121,9 @@ def _refitted(
 def _restored(problem: Problem, alpha: Floats, bias: float) -> Solution:
     """The stored node as a solution of the problem, which it must be."""
     at_C = np.isclose(alpha, problem.C, rtol=_SUM_OF_SHARES, atol=0)
-    solution, _ = examine(problem, np.where(at_C, problem.C, alpha), bias, ON_MARGIN)
+    solution = examine(
+        problem, np.where(at_C, problem.C, alpha), bias, ON_MARGIN
+    ).solution
     if not solution.certificate.optimal:
         raise ValueError(f"{_MISMATCH}: the model is not the optimum for these")
     return solution

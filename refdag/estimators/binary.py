@@ -51,7 +51,7 @@ def solve(
         check_textbook_rows(len(problem.y))
     with single_threaded_blas():
         check_convex(problem.kernel, problem.X)
-        solution = Solver(problem, route, screen).solve(problem.C)
+        solution = Solver(problem, route).solve(problem.C, screen=screen)
     freeze(solution.alpha)
     freeze(solution.margins)
     return solution
@@ -91,7 +91,7 @@ def certify(
     if offset.size != 1:
         raise ValueError(f"bias must be one number, not shape {offset.shape}")
     check_number("tolerance", tolerance, least=0)
-    return examine(problem, multipliers, offset.item(), tolerance)[0].certificate
+    return examine(problem, multipliers, offset.item(), tolerance).solution.certificate
 
 
 def dual_qp(K: ArrayLike, y: ArrayLike, C: ArrayLike) -> dual.QP:

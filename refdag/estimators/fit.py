@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from refdag._support.arrays import Ints, freeze
 from refdag.estimators.evaluator import Evaluator
+from refdag.estimators.nodes import Nodes
 from refdag.estimators.scaling import Scaling
 from refdag.reference.model import Model
 from refdag.reference.voting import Rule
@@ -73,12 +74,17 @@ class Fit:
     def __post_init__(self) -> None:
         model, record = self.model, self.record
         arrays = [*vars(model).values(), *record, *(self.scaling or ())]
-        for array in arrays + [part for node in model.nodes for part in node[:3]]:
+        for array in arrays:
             freeze(array)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the fields alone, so that using a model leaves no trace in it."""
         return Fit, tuple(getattr(self, field.name) for field in fields(self))
+
+    @property
+    def nodes(self) -> Nodes:
+        assert isinstance(self.model.nodes, Nodes)
+        return self.model.nodes
 
     @cached_property
     def evaluator(self) -> Evaluator:

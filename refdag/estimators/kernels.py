@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from refdag._support.arrays import Floats, Points
+from refdag._support.arrays import CACHE_ENTRIES, Floats, Points, batches
 from refdag.reference.kernels import Gaussian, Kernel, Linear, Polynomial
+
+_GATHER_COST = 8  # of one scattered entry, against one of a whole row
 
 BUILT_IN: dict[type, str] = {Gaussian: "rbf", Polynomial: "poly", Linear: "linear"}
 """An object of one of these types means the same as its name with its parameters."""
@@ -52,7 +54,13 @@ class Lookup:
         return np.arange(len(self.matrix), dtype=np.float64)[:, None]
 
     def __call__(self, X: Points, Z: Points) -> Floats:
-        return np.asarray(self.matrix[X.astype(np.intp), Z[:, 0].astype(np.intp)])
+        rows, columns = X[:, 0].astype(np.intp), Z[:, 0].astype(np.intp)
+        if _GATHER_COST * len(columns) < len(self.matrix):
+            return np.asarray(self.matrix[rows[:, None], columns])
+        out = np.empty((len(rows), len(columns)))
+        for part in batches(len(rows), len(self.matrix), CACHE_ENTRIES):
+            self.matrix[rows[part]].take(columns, axis=1, out=out[part], mode="clip")
+        return out
 
 
 def is_surely_convex(kernel: Kernel) -> bool:

@@ -7,17 +7,9 @@ import numpy as np
 
 from refdag._support.arrays import Labels
 from refdag._support.errors import ModelFileError
+from refdag.estimators.nodes import NUMBERS
 from refdag.io.archive import Arrays, Header, vectors_of
 from refdag.io.recipe import LABEL, NUMBER, Recipe
-
-NODE_FIELDS = ("bias", "squared_norm", "least_output", "squared_slack")
-CERTIFICATE_FIELDS = (
-    "kkt_violation",
-    "box_violation",
-    "equality_violation",
-    "primal_objective",
-    "dual_objective",
-)
 
 
 def check_consistent(header: Header, arrays: Arrays, is_pairwise: bool) -> None:
@@ -93,10 +85,13 @@ def check_consistent(header: Header, arrays: Arrays, is_pairwise: bool) -> None:
         numbers("node_beta", (entries,)),
     )
     require("node_support", np.array_equal(np.unique(used), support))
-    for name in NODE_FIELDS:
-        numbers(name, (K,), least=0 if name.startswith("squared") else -math.inf)
-    for name in CERTIFICATE_FIELDS:
-        require(name, arrays[name].shape == (K,) and not np.isnan(arrays[name]).any())
+    for name in NUMBERS:
+        if name.endswith("objective"):  # a huge C can make one overflow
+            require(
+                name, arrays[name].shape == (K,) and not np.isnan(arrays[name]).any()
+            )
+        else:
+            numbers(name, (K,), least=0 if name.startswith("squared") else -math.inf)
 
     # A multiplier's sign says which side of its node its vector's class is on.
     owner, node = (

@@ -15,7 +15,6 @@ from refdag.io.columns import as_number
 from refdag.io.lines import MAX_COLUMNS, check_width, lines_of
 from refdag.io.recipe import Recipe, Table
 from refdag.io.spellings import class_positions
-from refdag.reference.model import Model
 
 MAX_INDEX = 100_000_000
 """Several times the width of the largest hashed feature spaces."""
@@ -138,15 +137,8 @@ def _is_kernel_matrix(X: sparse.csr_array) -> bool:
 def _with_empty_feature(fit: Fit) -> Fit:
     m, scaling = fit.model, fit.scaling
     vectors = extended(m.vectors, 1, 0.0)
-    model = Model(
-        m.kernel,
-        m.classes,
-        m.pairwise,
-        m.nodes,
-        m.support,
-        vectors,
-        m.vector_classes,
-        m.R,
+    model = fit.nodes.model(
+        m.kernel, m.classes, m.pairwise, vectors, m.vector_classes, m.R
     )
     if scaling:
         scaling = Scaling(np.append(scaling.centre, 0), np.append(scaling.radius, 1))

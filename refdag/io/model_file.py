@@ -3,7 +3,6 @@
 import math
 import os
 from dataclasses import asdict
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +12,14 @@ from refdag._support.errors import ModelFileError
 from refdag.estimators.base import SVM
 from refdag.estimators.fit import Fit, Record
 from refdag.estimators.kernels import BUILT_IN, Precomputed
+from refdag.estimators.nodes import NUMBERS, Nodes
 from refdag.estimators.one_vs_rest import OneVsRestSVM
 from refdag.estimators.pairwise import DAGSVM, CompressedDAGSVM, MaxWinsSVM
 from refdag.estimators.scaling import Scaling
 from refdag.io.archive import Arrays, Header, read_archive, vectors_of, write_archive
-from refdag.io.consistency import CERTIFICATE_FIELDS, NODE_FIELDS, check_consistent
+from refdag.io.consistency import check_consistent
 from refdag.io.migration import VERSION, migrated
-from refdag.reference.certificate import Certificate
 from refdag.reference.model import Model
-from refdag.reference.node import Node
 from refdag.reference.voting import Dag, Largest, MaxWins, Rule
 
 _ESTIMATORS: dict[str, type[SVM]] = {
@@ -127,21 +125,18 @@ def _restored(value: Any) -> Any:
 
 
 def _arrays(fit: Fit) -> Arrays:
-    model, nodes = fit.model, fit.model.nodes
+    model, nodes = fit.model, fit.nodes
     arrays: Arrays = {
         "support": model.support,
         "vector_classes": model.vector_classes,
         "picked": fit.record.picked,
         "fingerprints": fit.record.fingerprints,
         "radius": np.array(model.R),
-        "node_starts": np.cumsum([0] + [len(node.support) for node in nodes]),
-        "node_support": np.concatenate([node.support for node in nodes]),
-        "node_beta": np.concatenate([node.alpha * node.y for node in nodes]),
+        "node_starts": nodes.starts.astype(np.int64),
+        "node_support": nodes.support.astype(np.int64),
+        "node_beta": nodes.beta,
+        **dict(zip(NUMBERS, nodes.numbers, strict=True)),
     }
-    for name in NODE_FIELDS:
-        arrays[name] = np.array([getattr(node, name) for node in nodes])
-    for name in CERTIFICATE_FIELDS:
-        arrays[name] = np.array([getattr(node.certificate, name) for node in nodes])
     if not model.classes.dtype.hasobject:
         arrays["classes"] = model.classes
     if fit.scaling:
@@ -189,28 +184,8 @@ def _model(header: Header, arrays: Arrays, is_pairwise: bool) -> Model:
     classes = arrays.get("classes")
     if classes is None:
         classes = np.fromiter(_restored(header["classes"]), dtype=object)
-    return Model(
-        kernel=_restored(header["kernel"]),
-        classes=classes,
-        pairwise=is_pairwise,
-        nodes=_nodes(arrays),
-        support=arrays["support"],
-        vectors=vectors_of(header, arrays),
-        vector_classes=arrays["vector_classes"],
-        R=float(arrays["radius"]),
-    )
-
-
-def _nodes(arrays: Arrays) -> tuple[Node, ...]:
-    rows, beta = arrays["node_support"], arrays["node_beta"]
-    alpha, y = np.abs(beta), np.sign(beta)
-    nodes = []
-    for k, (start, end) in enumerate(pairwise(arrays["node_starts"])):
-        verdict = {name: arrays[name].item(k) for name in CERTIFICATE_FIELDS}
-        certificate = Certificate(optimal=True, worst_rows=(), failures=(), **verdict)
-        numbers = {name: arrays[name].item(k) for name in NODE_FIELDS}
-        own = slice(start, end)
-        nodes.append(
-            Node(rows[own], alpha[own], y[own], certificate=certificate, **numbers)
-        )
-    return tuple(nodes)
+    packed = arrays["node_starts"], arrays["node_support"], arrays["node_beta"]
+    nodes = Nodes(*packed, np.array([arrays[name] for name in NUMBERS]))
+    kernel, vectors = _restored(header["kernel"]), vectors_of(header, arrays)
+    owners, R = arrays["vector_classes"], float(arrays["radius"])
+    return nodes.model(kernel, classes, is_pairwise, vectors, owners, R)

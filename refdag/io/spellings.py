@@ -11,7 +11,9 @@ from refdag._support.arrays import Ints, Labels
 from refdag.io.columns import as_number
 
 # What pasting leaves in a label: emphasis, colour codes, tags, entities and controls.
-_MARKUP = re.compile(r"^([*_`]+)(.+)\1$|\x1b\[[\d;]*m|</?\w+>|&\w+;|[\x00-\x1f].*", re.S)
+_MARKUP = re.compile(
+    r"^([*_`]+)(.+)\1$|\x1b\[[\d;]*m|</?\w+>|&\w+;|[\x00-\x1f].*", re.S
+)
 _RARE = 5  # a spelling this many times rarer than another is taken for a slip
 _MOST_FRACTIONS = 10  # distinct labels such as 0.5 that can still be meant as classes
 

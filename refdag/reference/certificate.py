@@ -91,59 +91,81 @@ class Solution(NamedTuple):
     margins: Floats
 
 
-def allowance(magnitude: Floats, tolerance: float = TOLERANCE) -> Floats:
-    """The KKT violation granted to rows whose Σ_j |K_ij|·α_j is `magnitude`."""
-    return tolerance + ROUNDING * magnitude
+class Conditions:
+    """The KKT conditions of one answer, row by row; or of many, along a leading axis.
+
+    `projections` is f(x) without the bias, and `magnitude` is Σ_j |K_ij|·α_j.
+    """
+
+    @np.errstate(all="ignore")  # whatever overflows fails a condition
+    def __init__(
+        self,
+        y: Floats,
+        C: Floats,
+        alpha: Floats,
+        bias: Floats | float,
+        projections: Floats,
+        magnitude: Floats,
+        tolerance: float = TOLERANCE,
+    ) -> None:
+        self.alpha, self.bias = alpha, bias
+        self.margins = y * (projections + np.asarray(bias)[..., None])
+        self.allowed = tolerance + ROUNDING * magnitude
+        slack, excess = np.maximum(1 - self.margins, 0), np.maximum(self.margins - 1, 0)
+        self.kkt = slack * (alpha < C) + excess * (alpha > 0)
+        self.box = np.maximum(np.maximum(-alpha, alpha - C), 0)
+        self.broken = ~((self.kkt <= self.allowed) & np.isfinite(self.allowed))
+
+        equality = np.abs(np.vecdot(alpha, y))
+        granted = max(1, tolerance / TOLERANCE) * ROUNDING * np.abs(alpha).sum(axis=-1)
+        self.fails = {
+            "box": self.box.any(axis=-1),
+            "equality": equality > granted,
+            "kkt": self.broken.any(axis=-1),
+        }
+        self.optimal = ~np.any(list(self.fails.values()), axis=0)
+        # Where rounding is as wide as the margin, any answer would pass.
+        self.resolved = (self.allowed < np.maximum(1, slack + excess)).all(axis=-1)
+
+        half_norm = np.vecdot(alpha * y, projections) / 2  # ½‖w‖²
+        primal = half_norm + np.vecdot(np.where(np.isinf(C), 0, C), slack)
+        violations = self.kkt.max(axis=-1), self.box.max(axis=-1), equality
+        self.figures = np.array([*violations, primal, alpha.sum(axis=-1) - half_norm])
+
+    @property
+    def solution(self) -> Solution:
+        """The one answer, with its certificate."""
+        worst = np.flatnonzero(self.broken | (self.box > 0))
+        worst = worst[np.argsort(-(self.kkt + self.box)[worst], kind="stable")]
+        failures = tuple(name for name, fails in self.fails.items() if fails)
+        fields = not failures, *self.figures.tolist(), tuple(worst.tolist()), failures
+        return Solution(
+            self.alpha, float(self.bias), Certificate(*fields), self.margins
+        )
 
 
-@np.errstate(all="ignore")  # whatever overflows fails a condition
+@np.errstate(all="ignore")
 def examine(
     problem: Problem, alpha: Floats, bias: float, tolerance: float = TOLERANCE
-) -> tuple[Solution, Floats]:
-    """Check every row. Return the verdict, and the allowance that each row had."""
+) -> Conditions:
+    """Check every row of a problem, with kernel values straight from the kernel."""
     kernel, X, y, C = problem
-    support, beta = alpha.nonzero()[0], alpha * y
-    projections, magnitude = np.zeros((2, len(y)))  # ⟨w, φ(x)⟩ and Σ |K|·α
+    support = np.flatnonzero(alpha)
+    vectors, beta = X[support], (alpha * y)[support]
+    projections, magnitude = np.zeros((2, len(y)))
     for rows in batches(len(y) if len(support) else 0, len(support)):
-        K = kernel(X[rows], X[support])
-        projections[rows] = K @ beta[support]
-        magnitude[rows] = np.abs(K, out=K) @ np.abs(beta[support])
-    margins, allowed = y * (projections + bias), allowance(magnitude, tolerance)
-
-    slack = np.maximum(1 - margins, 0)
-    kkt = slack * (alpha < C) + np.maximum(margins - 1, 0) * (alpha > 0)
-    box = np.maximum(np.maximum(-alpha, alpha - C), 0)
-    equality = abs(float(beta.sum()))
-    broken = ~((kkt <= allowed) & np.isfinite(allowed))  # so that NaN is a violation
-    fails = {
-        "box": box.any(),
-        "equality": equality
-        > max(1, tolerance / TOLERANCE) * ROUNDING * np.abs(beta).sum(),
-        "kkt": broken.any(),
-    }
-    worst = (broken | (box > 0)).nonzero()[0]
-    half_norm = float(beta @ projections) / 2  # ½‖w‖²
-    certificate = Certificate(
-        optimal=not any(fails.values()),
-        kkt_violation=float(kkt.max()),
-        box_violation=float(box.max()),
-        equality_violation=equality,
-        primal_objective=half_norm + float(np.where(np.isinf(C), 0, C) @ slack),
-        dual_objective=float(alpha.sum()) - half_norm,
-        worst_rows=tuple(
-            worst[np.argsort(-(kkt + box)[worst], kind="stable")].tolist()
-        ),
-        failures=tuple(condition for condition in fails if fails[condition]),
-    )
-    return Solution(alpha, bias, certificate, margins), allowed
+        K = kernel(X[rows], vectors)
+        projections[rows] = K @ beta
+        magnitude[rows] = np.abs(K, out=K) @ np.abs(beta)
+    return Conditions(y, C, alpha, bias, projections, magnitude, tolerance)
 
 
-def judge(problem: Problem, alpha: Floats, bias: float) -> Solution:
-    """`examine`, but refuse where rounding is so wide that any answer would pass."""
-    solution, allowed = examine(problem, alpha, bias)
-    if not np.all(allowed < np.maximum(1, np.abs(solution.margins - 1))):
+def judge(problem: Problem, alpha: Floats, bias: float) -> Conditions:
+    """`examine`, but refuse an answer whose rounding hides the margin."""
+    conditions = examine(problem, alpha, bias)
+    if not conditions.resolved:
         raise unresolved(problem)
-    return solution
+    return conditions
 
 
 def unresolved(problem: Problem) -> SolverError:

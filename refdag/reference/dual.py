@@ -88,7 +88,7 @@ def solve(problem: Problem) -> Solution:
         alpha[free[first]], free = bound[first], np.delete(free, first)
 
     at_least, at_most = bias_limits(y, C, alpha, K @ (alpha * y))
-    solution = judge(problem, alpha, float(at_least.max() + at_most.min()) / 2)
+    solution = judge(problem, alpha, float(at_least.max() + at_most.min()) / 2).solution
     if not solution.certificate.optimal:
         raise _failure(problem, f"CVXOPT's answer is {solution.certificate}")
     return solution

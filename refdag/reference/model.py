@@ -17,6 +17,7 @@ class Model:
 
     A class is named by its position in the sorted `classes`. `nodes` has one SVM for
     each pair (0,1), (0,2), ..., (1,2), ... if `pairwise`, or else one for each class.
+    Row k of `coefficients` holds its α·y, with a column for each support vector.
     `support` lists the training rows that any node uses, ascending; `vectors` and
     `vector_classes` are their features and classes. R is the radius of a ball around
     the training rows in feature space.
@@ -28,26 +29,23 @@ class Model:
         classes: Labels,
         pairwise: bool,
         nodes: Sequence[Node],
+        coefficients: csr_array,
+        biases: Floats,
         support: Ints,
         vectors: Points,
         vector_classes: Ints,
         R: float,
     ) -> None:
         self.kernel, self.classes, self.pairwise, self.R = kernel, classes, pairwise, R
-        self.nodes, self.support = tuple(nodes), support
+        self.nodes, self.support = nodes, support
         self.vectors, self.vector_classes = vectors, vector_classes
 
-        # Row k holds α·y of node k, with a column for each support vector.
-        beta = np.concatenate([node.alpha * node.y for node in nodes])
-        columns = np.searchsorted(support, np.concatenate([n.support for n in nodes]))
-        starts = np.cumsum([0] + [len(node.support) for node in nodes])
-        self.coefficients = csr_array(
-            (beta, columns, starts), (len(nodes), len(support))
-        )
-        self.biases = np.array([node.bias for node in nodes])
+        self.coefficients, self.biases = coefficients, biases
 
         # An output this small is a rounded zero. Its scale is the less of 1 and Σα·R².
-        scale = np.add.reduceat(np.abs(beta), starts[:-1]) * R**2
+        scale = (
+            np.add.reduceat(np.abs(coefficients.data), coefficients.indptr[:-1]) * R**2
+        )
         self.negligible = ROUNDING * np.minimum(1, scale)
 
         N = len(classes)

@@ -40,10 +40,8 @@ class Node(NamedTuple):
     def of(cls, rows: Ints, y: Floats, solution: Solution) -> "Node":
         """The node that solves the problem of these training rows, with signs y."""
         alpha, bias, certificate, margins = solution
-        used, slack = alpha > 0, np.maximum(1 - margins, 0)
-        squared_norm = max(0.0, float(alpha @ (margins - y * bias)))  # Σ α·y·⟨w, φ(x)⟩
-        measures = squared_norm, float(margins.min()), float(slack @ slack)
-        return cls(rows[used], alpha[used], y[used], bias, certificate, *measures)
+        used, sizes = alpha > 0, measures(y, alpha, bias, margins).tolist()
+        return cls(rows[used], alpha[used], y[used], bias, certificate, *sizes)
 
     @property
     def margin(self) -> float:
@@ -64,3 +62,19 @@ class Node(NamedTuple):
     def flipped(self) -> "Node":
         """The same machine, seen from its other class."""
         return self._replace(y=freeze(-self.y), bias=-self.bias)
+
+
+def measures(
+    y: Floats,
+    alpha: Floats,
+    bias: Floats | float,
+    margins: Floats,
+    counts: Ints | int = 1,
+) -> Floats:
+    """‖w‖², the least y·f(x) and ‖ξ‖², for rows that each occur `counts` times."""
+    squared_norm = np.vecdot(alpha, margins) - bias * np.vecdot(alpha, y)
+    least = np.where(counts, margins, np.inf).min(axis=-1)
+    slack = np.maximum(1 - margins, 0)
+    return np.array(
+        [np.maximum(squared_norm, 0), least, np.vecdot(counts * slack, slack)]
+    )

@@ -6,6 +6,7 @@ from itertools import combinations, starmap
 from typing import Any
 
 import numpy as np
+from scipy.sparse import lil_array
 
 from refdag._support.arrays import Floats, Ints, Labels, Points
 from refdag._support.errors import naming
@@ -56,8 +57,11 @@ def train(
             return Node.of(rows, problem.y, dual.solve(problem))
 
     nodes = list(each(fit_node, machines(len(classes), pairwise)))
+    coefficients = lil_array((len(nodes), len(codes)))
+    for k, node in enumerate(nodes):
+        coefficients[k, node.support] = node.alpha * node.y
     support = np.unique(np.concatenate([node.support for node in nodes]))
+    outputs = coefficients.tocsr()[:, support], np.array([node.bias for node in nodes])
+    vectors = support, X[support], codes[support]
     R = math.sqrt(kernel_diagonal(kernel, X).max())  # of a ball about the origin
-    return Model(
-        kernel, classes, pairwise, nodes, support, X[support], codes[support], R
-    )
+    return Model(kernel, classes, pairwise, nodes, *outputs, *vectors, R)

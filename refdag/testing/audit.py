@@ -117,7 +117,7 @@ def audit_svc(
         problem = Problem(kernel, points[rows], np.where(first[rows], 1.0, -1.0), C)
         if not is_surely_convex(kernel):
             check_convex(kernel, problem.X, whole=points)
-        certificate = examine(problem, own, bias, tolerance)[0].certificate
+        certificate = examine(problem, own, bias, tolerance).solution.certificate
         worst = tuple(rows[list(certificate.worst_rows)].tolist())
         certificates[classes[a], classes[b]] = certificate._replace(worst_rows=worst)
     return Audit(certificates, tolerance)

@@ -144,7 +144,15 @@ def test_numeric_labels_keep_their_spelling_and_their_order(capsys):
 
 
 def test_a_slip_in_a_label_is_not_made_a_class(capsys):
-    for slip in ("na", "NA.", "**NA**", "<b>NA</b>", "\x1b[1mNA\x1b[0m", "NA\0", "e\u0301"):
+    for slip in (
+        "na",
+        "NA.",
+        "**NA**",
+        "<b>NA</b>",
+        "\x1b[1mNA\x1b[0m",
+        "NA\0",
+        "e\u0301",
+    ):
         assert "two ways" in fails(f"fit {write(f'{CLEAN}1,2,3,{slip}')} -o m", capsys)
     run("fit table.csv -o m --exact-labels")
     assert len(refdag.load("m").classes_) == 4

@@ -1,5 +1,7 @@
 """Checks that hold the fast route to its word, and the fault that each catches."""
 
+from contextlib import suppress
+
 import cvxopt.solvers
 import numpy as np
 import pytest
@@ -7,8 +9,7 @@ import pytest
 import refdag
 from refdag.fast.expansion import Expansion
 from refdag.fast.predicting.class_sums import ClassSums
-from refdag.fast.solving import batch
-from refdag.fast.solving.reduction import Reduction
+from refdag.fast.solving import batch, search
 from tests.fast.test_predicting import near_boundaries
 from tests.helpers import assert_certified, blobs
 
@@ -16,44 +17,56 @@ X, Y = blobs(3, 40, features=4, spread=2)
 
 
 def test_a_wrong_kernel_value_earns_no_certificate(monkeypatch):
+    X, Y = blobs(2, 40, features=4, spread=2)
     assert_certified(refdag.DAGSVM(C=10).fit(X, Y), X, Y)
-    monkeypatch.setattr(
-        Expansion, "finish", lambda _, products: np.exp(1.001 * products)
-    )
+    monkeypatch.setattr(Expansion, "finish", lambda _, products: np.exp(0.5 * products))
+    # The search may still find the optimum, from the residuals that the reference gives.
+    with suppress(refdag.SolverError):
+        assert_certified(refdag.DAGSVM(C=10).fit(X, Y), X, Y)
+    monkeypatch.setattr(search, "_PROPOSALS", 1)
     with pytest.raises(refdag.SolverError):
         refdag.DAGSVM(C=10).fit(X, Y)
 
 
 def test_nor_does_a_wrong_multiplier_from_a_batch(monkeypatch):
     rows, y = blobs(6, 8)
-    propose = batch.propose_batch
+    propose, calls = batch.propose, []
 
-    def slightly_wrong(K, signs, C):
-        return [(alpha, bias + 1e-7) for alpha, bias in propose(K, signs, C)]
+    def slightly_wrong(*problems):
+        alpha, bias, guess = propose(*problems)
+        calls.append(len(bias))
+        return alpha, bias + 1e-7, guess
 
-    monkeypatch.setattr(batch, "propose_batch", slightly_wrong)
+    monkeypatch.setattr(batch, "propose", slightly_wrong)
     assert_certified(refdag.DAGSVM(C=10).fit(rows, y), rows, y)
+    assert calls[0] == 15
 
 
-def newton_steps(monkeypatch):
-    """How many the safeguard takes, when CVXOPT is given every row of a problem."""
-    steps, newton_step = [], Reduction.newton_step
-    with monkeypatch.context() as patch:
-        patch.setattr(
-            Reduction, "newton_step", lambda *a: steps.append(0) or newton_step(*a)
-        )
-        rows, y = blobs(2, 24, features=4, spread=2)
-        refdag.solve(refdag.Gaussian(0.1)(rows, rows), 2 * y - 1, 10, screen=False)
-    return len(steps)
-
-
-def test_cvxopt_decides_the_active_set(monkeypatch):
-    assert newton_steps(monkeypatch) == 1
+def discard_cvxopts_result(monkeypatch):
     coneqp = cvxopt.solvers.coneqp
     monkeypatch.setattr(
         cvxopt.solvers, "coneqp", lambda **p: coneqp(**p) | p["initvals"]
     )
-    assert newton_steps(monkeypatch) > 10
+
+
+def test_cvxopt_decides_the_active_set_of_a_problem(monkeypatch, work):
+    """Without a guess, it is given every row of so small a problem."""
+    rows, y = blobs(2, 15, features=4, spread=2)
+    problem = refdag.Gaussian(0.1)(rows, rows), 2 * y - 1, 1
+    refdag.solve(*problem, screen=False)
+    assert work["sweeps"] == 0
+    discard_cvxopts_result(monkeypatch)
+    refdag.solve(*problem, screen=False)
+    assert work["sweeps"] > 10
+
+
+def test_cvxopt_decides_the_active_sets_of_a_batch(monkeypatch, work):
+    sample = blobs(20, 15, features=4, spread=2)
+    refdag.DAGSVM().fit(*sample)
+    assert work["factorisations"] < 10
+    discard_cvxopts_result(monkeypatch)
+    refdag.DAGSVM().fit(*sample)
+    assert work["factorisations"] > 50
 
 
 def labels_that_differ():

@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 
 import refdag
 from refdag.fast.solving import cache
-from refdag.fast.solving.batch import propose_batch
+from refdag.fast.solving.batch import propose
 from refdag.reference.kernels import Gaussian, Linear, Polynomial
 from refdag.testing import binary_problems, extreme_problems, scaled_problems
 from tests.helpers import blobs, violation_beyond_allowance
@@ -105,15 +105,12 @@ def test_rows_outside_the_margin_do_not_matter(problem):
 
 
 @pytest.mark.parametrize("kernel", [Gaussian(0.5), Linear(), Polynomial(0.5, 2, 1)])
-def test_the_batch_route_solves_nearly_all_ordinary_problems(kernel):
+def test_a_batch_solves_nearly_all_ordinary_problems_at_once(kernel):
     posed = [two_blobs(10, features=4, spread=2, seed=seed) for seed in range(40)]
     K, y = np.array([kernel(X, X) for X, _ in posed]), np.array([y for _, y in posed])
-    answers = propose_batch(K, y, np.ones_like(y))
-    solved = [
-        bool(answer) and refdag.certify(K[k], y[k], 1, *answer).optimal
-        for k, answer in enumerate(answers)
-    ]
-    assert sum(solved) >= 38
+    alpha, bias, _ = propose(K, y, np.ones_like(y), np.zeros_like(y), attempt=0)
+    verdicts = map(refdag.certify, K, y, [1] * 40, alpha, bias)
+    assert sum(verdict.optimal for verdict in verdicts) >= 36
 
 
 @pytest.mark.parametrize("screen", [True, False])

@@ -93,9 +93,9 @@ def test_the_allowance_is_the_tolerance_plus_rounding():
 
 def test_examine_returns_each_rows_margin():
     problem = Problem(Linear(), X, Y, np.ones(3))
-    solution, allowed = examine(problem, np.array([0.5, 0.5, 0]), 0.25)
+    solution = examine(problem, np.array([0.5, 0.5, 0]), 0.25)
     assert solution.margins.tolist() == [0.75, 1.25, 3.25]
-    assert allowed.tolist() == [1e-9 + 64 * EPS * size for size in (1, 1, 3)]
+    assert solution.allowed.tolist() == [1e-9 + 64 * EPS * size for size in (1, 1, 3)]
 
 
 @pytest.mark.parametrize(("C", "cause"), [(10, "C up to 10,"), (np.inf, "separable")])
@@ -104,7 +104,7 @@ def test_an_answer_that_rounding_would_excuse_is_refused(C, cause):
 
     def verdict(offset):
         problem = Problem(lambda A, B: A @ B.T + offset, X, Y, bounds)
-        return judge(problem, alpha, 0).certificate
+        return judge(problem, alpha, 0)
 
     assert verdict(0.99 / (64 * EPS)).optimal
     with pytest.raises(SolverError, match=cause):

@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_info
 
 import refdag
 from refdag import DAGSVM, OneVsRestSVM
+from refdag.estimators.training import tasks
 from refdag.estimators.training.sample import Sample
 from tests.helpers import blobs
 
@@ -121,7 +122,8 @@ def test_selection_on_a_cluster_and_on_a_cluster_of_one(client):
 
 
 @pytest.mark.parametrize("fatal_call", [1, 60])
-def test_a_fit_survives_a_killed_worker(client, tmp_path, fatal_call):
+def test_a_fit_survives_a_killed_worker(client, tmp_path, fatal_call, monkeypatch):
+    monkeypatch.setattr(tasks, "MAX_TESTED_ROWS", 0)  # so that workers call the kernel
     marker, parent = tmp_path / "killed", os.getpid()
 
     def kernel(A, B):
@@ -143,6 +145,7 @@ import os, signal, sys, time, numpy as np, psutil, refdag
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 parent, rows = os.getpid(), np.arange(1200)
+refdag.estimators.training.tasks.MAX_TESTED_ROWS = 0  # so that workers call the kernel
 
 def kernel(A, B):
     if os.getpid() != parent:

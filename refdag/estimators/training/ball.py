@@ -12,9 +12,11 @@ from refdag._support.arrays import Floats, Points, in_parts
 from refdag._support.points import kernel_diagonal
 from refdag.reference.kernels import Kernel
 
-MAX_SURFACE_POINTS = 512
+MAX_SURFACE_POINTS = 100
 """With more points than this on its surface, the ball is a little larger than least."""
 
+_ROUNDS = 12  # twice what the surface needs to double from the first points to its most
+_NEGLIGIBLE = 1e-7  # a weight that an interior point leaves on a point inside the ball
 _FIRST_POINTS = 32  # about what CVXOPT solves at its fixed cost
 _PRECISION = 1e-9  # of the squared radius; a given R is checked to 1e-6
 _OPTIONS = {"abstol": _PRECISION, "reltol": _PRECISION, "show_progress": False}
@@ -28,20 +30,19 @@ def enclosing_radius(kernel: Kernel, X: Points) -> float:
     working = np.array([diagonal.argmax()])
     weights: Floats = np.ones(1)
     with suppress(ArithmeticError, ValueError):  # CVXOPT broke down
-        while best > 0:
+        for rounds_left in reversed(range(_ROUNDS)):
             pull = _inner_products(kernel, X, X[working], weights)
             distances = diagonal - 2 * pull + weights @ pull[working]
             best = min(best, float(distances.max()))
-            outside = np.flatnonzero(
-                distances > distances[working].max() * (1 + _PRECISION)
-            )
-            room = min(
-                MAX_SURFACE_POINTS - len(working), max(_FIRST_POINTS, len(working))
-            )
-            if len(outside) == 0 or room == 0:
+            inner = distances[working].max() * (1 + _PRECISION)
+            outside = np.flatnonzero(distances > inner)
+            surface = working[weights > _NEGLIGIBLE]
+            if not (
+                len(outside) and rounds_left and len(surface) <= MAX_SURFACE_POINTS
+            ):
                 break
             farthest = outside[np.argsort(-distances[outside], kind="stable")]
-            working = np.append(working, farthest[:room])
+            working = np.append(surface, farthest[: max(_FIRST_POINTS, len(surface))])
             weights = _centre(kernel(X[working], X[working]))
     return float(np.sqrt(max(best, 0.0)))
 

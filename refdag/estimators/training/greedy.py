@@ -7,21 +7,20 @@ The sample's points are sorted by value, and the start and all ties follow that 
 So removing unpicked rows changes no step, which is what the compression bound needs.
 """
 
-from itertools import combinations
+from dataclasses import replace
 
 import numpy as np
 
-from refdag._support.arrays import Floats, Ints
-from refdag._support.errors import naming
+from refdag._support.arrays import Bools, Floats, Ints, in_parts
 from refdag._support.limits import check_classes
 from refdag._support.workers import Workers
-from refdag.estimators.solvers import Route, solve_each
+from refdag.estimators.nodes import NUMBERS, Nodes
+from refdag.estimators.solvers import Route
 from refdag.estimators.training.compression_set import ON_MARGIN, fixes_bias
+from refdag.estimators.training.groups import Solved, solve_machines
 from refdag.estimators.training.sample import Sample
 from refdag.estimators.training.tasks import Machines, check_kernel
-from refdag.reference.certificate import Solution
 from refdag.reference.kernels import Kernel
-from refdag.reference.train import pose
 
 _DECIMALS = 7  # of a margin: a hundred times the solver's tolerance
 
@@ -35,73 +34,84 @@ def fit_greedily(
     workers: Workers,
 ) -> Machines:
     """The nodes of the picked rows, with margins measured on all rows."""
-    n, codes = len(sample.classes), sample.codes
-    check_classes(n)
+    check_classes(n := len(sample.classes))
     check_kernel(kernel, sample, pairwise=True)
-    members = [sample.members(c) for c in range(n)]
-    picked = np.zeros(len(codes), dtype=bool)
-    picked[sample.class_starts[:-1]] = True
-    margins = np.full((n, len(codes)), np.inf)  # y·f(x) at the node against each class
-    solved: dict[tuple[int, int], tuple[Ints, Floats, Solution]] = {}
-
-    def refit(pairs: list[tuple[int, int]]) -> None:
-        chosen = np.flatnonzero(picked)
-        X, weights = sample.points[chosen], sample.weights[chosen]
-        posed = [pose(kernel, X, codes[chosen], weights, a, b) for a, b in pairs]
-        paths = solve_each([problem for _, problem in posed], [C], route)
-        for (a, b), (rows, problem) in zip(pairs, posed, strict=True):
-            with naming(sample.classes, a, b):
-                (solution,) = next(paths)
-            solved[a, b] = chosen[rows], problem.y, solution
-            used = np.flatnonzero(solution.alpha)
-            vectors, beta = problem.X[used], (solution.alpha * problem.y)[used]
-            for own, other, sign in ((a, b, 1), (b, a, -1)):
-                span = slice(*sample.class_starts[own : own + 2])
-                outputs = kernel(sample.points[span], vectors) @ beta + solution.bias
-                margins[other, span] = sign * outputs
-
-    def has_fixed_bias(pair: tuple[int, int]) -> bool:
-        points, _, solution = solved[pair]
-        return fixes_bias(C * sample.weights[points], solution.alpha)
-
-    stale = list(combinations(range(n), 2))
-    outdated: set[tuple[int, int]] = set()
+    rounds = _Rounds(kernel, sample, C, route)
+    every = np.column_stack(np.triu_indices(n, 1))
+    stale, spans = every, [slice(*sample.class_starts[c : c + 2]) for c in range(n)]
     with workers.progress("rows picked") as progress:
         while True:
-            refit(stale)
-            outdated -= set(stale)
+            rounds.refit(stale)
             # Rounded, so that rows which tie in exact arithmetic tie here too.
-            least = np.where(picked, np.inf, margins.min(axis=0).round(_DECIMALS))
-            worst = [points[least[points].argmin()] for points in members]
-            new = [p for p in worst if least[p] <= threshold]
-            if not new:
+            least = rounds.margins.min(axis=0).round(_DECIMALS)
+            least[rounds.picked] = np.inf
+            worst = np.array([span.start + least[span].argmin() for span in spans])
+            if not len(new := worst[least[worst] <= threshold]):
                 break
-            picked[new] = True
+            rounds.picked[new] = True
             progress.update(len(new))
-            touched = {
-                (min(codes[p], c), max(codes[p], c), margins[c, p])
-                for p in new
-                for c in range(n)
-                if c != codes[p]
-            }
-            outdated |= {(a, b) for a, b, _ in touched}
-            stale = sorted(
-                {
-                    (a, b)
-                    for a, b, margin in touched
-                    if margin < 1 + ON_MARGIN or not has_fixed_bias((a, b))
-                }
-            )
-    # A node that a new point left unchanged still needs a certificate that covers it.
-    refit(sorted(outdated))
+            # A new point changes a node if it is within its margin, or may move its bias.
+            touched, own = np.zeros((n, n), dtype=bool), sample.codes[new]
+            touched[own] = (
+                rounds.margins[:, new].T < 1 + ON_MARGIN
+            ) | rounds.bias_open[own]
+            stale = np.argwhere(np.triu(touched | touched.T, 1))
 
-    nodes = []
-    for (a, b), (points, y, solution) in solved.items():
-        outputs = np.append(margins[b, members[a]], margins[a, members[b]])
-        counts = sample.counts[np.append(members[a], members[b])]
-        slack = float(counts @ np.maximum(1 - outputs, 0) ** 2)
-        node = sample.node(points, y, C, solution)
-        nodes.append(
-            node._replace(least_output=float(outputs.min()), squared_slack=slack)
-        )
-    return Machines(nodes, sample.rows_at(picked))
+    # A node that a new point left unchanged still needs a certificate that covers it.
+    solved, part = rounds.refit(every), sample.part(rounds.picked)
+    order = np.argsort(np.concatenate([group.machines for group in solved]))
+    nodes = Nodes.joined((group.nodes(part, C) for group in solved), order)
+    starts, (a, b), numbers = sample.class_starts[:-1], every.T, nodes.numbers.copy()
+    least = np.minimum.reduceat(rounds.margins, starts, axis=1)
+    slack = np.add.reduceat(
+        sample.counts * np.maximum(1 - rounds.margins, 0) ** 2, starts, axis=1
+    )
+    numbers[NUMBERS.index("least_output")] = np.minimum(least[a, b], least[b, a])
+    numbers[NUMBERS.index("squared_slack")] = slack[a, b] + slack[b, a]
+    return Machines(replace(nodes, numbers=numbers), sample.rows_at(rounds.picked))
+
+
+class _Rounds:
+    """The points picked so far, and what their nodes say of every point."""
+
+    def __init__(self, kernel: Kernel, sample: Sample, C: float, route: Route) -> None:
+        self._kernel, self._sample, self._C, self._route = kernel, sample, C, route
+        n, m = len(sample.classes), len(sample.counts)
+        self.picked: Bools = np.isin(np.arange(m), sample.class_starts)
+        self.margins: Floats = np.full((n, m), np.inf)
+        """y·f(x) of each point at its node against each class."""
+        self.bias_open: Bools = np.zeros((n, n), dtype=bool)
+        """Whether no free support vector fixes each node's bias."""
+
+    def refit(self, sides: Ints) -> list[Solved]:
+        """Solve these pairs on the picked points, and measure all their points."""
+        sample, part = self._sample, self._sample.part(self.picked)
+        found = solve_machines(self._kernel, part, sides, [self._C], self._route)
+        solved = [group for _, group in found]
+        for group in solved:
+            a, b = sides[group.machines].T
+            self.bias_open[a, b] = self.bias_open[b, a] = ~fixes_bias(
+                group.C, group.alpha
+            )
+
+        # A class's points meet each vector once, however many of its nodes use it.
+        machines = np.concatenate([group.machines for group in solved])
+        owner = np.concatenate([g.machines[g.alpha.nonzero()[0]] for g in solved])
+        points = np.concatenate([g.points[g.alpha > 0] for g in solved])
+        beta = np.concatenate([(g.alpha * g.y)[g.alpha > 0] for g in solved])
+        bias = np.concatenate([group.bias for group in solved])[np.argsort(machines)]
+        for c in np.unique(sides):
+            is_own = (sides == c).any(axis=1)
+            own, entries = np.flatnonzero(is_own), is_own[owner]
+            used, place = np.unique(points[entries], return_inverse=True)
+            weights = np.zeros((len(used), len(own)))
+            weights[place, np.searchsorted(own, owner[entries])] = beta[entries]
+            span, vectors = slice(*sample.class_starts[c : c + 2]), part.points[used]
+
+            def project(X: Floats, Z: Floats = vectors, W: Floats = weights) -> Floats:
+                return self._kernel(X, Z) @ W
+
+            outputs = in_parts(project, sample.points[span], len(used)) + bias[own]
+            signs = np.where(sides[own, 0] == c, 1, -1)
+            self.margins[sides[own].sum(axis=1) - c, span] = (outputs * signs).T
+        return solved

@@ -2,25 +2,24 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
 
 import numpy as np
 
 from refdag._support.points import dense, fingerprints, kernel_diagonal
 from refdag.estimators.fit import Provenance, Record
 from refdag.estimators.kernels import Lookup, Precomputed
+from refdag.estimators.nodes import Nodes
 from refdag.estimators.training.ball import enclosing_radius
 from refdag.estimators.training.data import TrainingData
 from refdag.estimators.training.tasks import Machines
 from refdag.reference.kernels import Gaussian, Kernel
 from refdag.reference.model import Model
-from refdag.reference.node import Node
 
 
 def model_of(
     data: TrainingData,
     kernel: Kernel,
-    nodes: Sequence[Node],
+    nodes: Nodes,
     pairwise: bool,
     least_ball: bool,
 ) -> Model:
@@ -31,11 +30,11 @@ def model_of(
         R = enclosing_radius(kernel, data.sample.points)
     else:
         R = math.sqrt(kernel_diagonal(kernel, data.sample.points).max())
-    support = np.flatnonzero(np.bincount(np.concatenate([n.support for n in nodes])))
-    kept = np.searchsorted(data.rows, support)
-    vectors, codes = data.points[kept], data.codes[kept]
+    kept = np.searchsorted(data.rows, nodes.used_rows)
     kernel = Precomputed() if isinstance(kernel, Lookup) else kernel
-    return Model(kernel, data.classes, pairwise, nodes, support, vectors, codes, R)
+    return nodes.model(
+        kernel, data.classes, pairwise, data.points[kept], data.codes[kept], R
+    )
 
 
 def record_of(

@@ -11,8 +11,6 @@ import numpy as np
 
 from refdag._support.arrays import Bools, Floats, Ints, Labels, Points
 from refdag._support.points import row_keys, stacked
-from refdag.reference.certificate import Solution
-from refdag.reference.node import Node
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +98,14 @@ class Sample:
             self.row_weights[rows],
         )
 
+    def part(self, chosen: Bools) -> "Sample":
+        """The chosen points, of which each class must have one."""
+        rows, sizes = np.repeat(chosen, self.counts), np.bincount(self.codes[chosen])
+        points, counts = self.points[np.flatnonzero(chosen)], self.counts[chosen]
+        return Sample(
+            self.classes, sizes, points, counts, self.rows[rows], self.row_weights[rows]
+        )
+
     def joined(self, other: "Sample") -> "Sample":
         """These classes, followed by the other's."""
         return Sample(
@@ -111,20 +117,7 @@ class Sample:
             np.append(self.row_weights, other.row_weights),
         )
 
-    def node(self, points: Ints, y: Floats, C: float, solution: Solution) -> Node:
-        """The solution of these points' problem, in terms of the caller's rows."""
-        node = Node.of(points, y, solution)
-        rows, alpha, source = self._shared_out(node.support, node.alpha, C)
-        ascending = rows.argsort()
-        slack = np.maximum(1 - solution.margins, 0)
-        return node._replace(
-            support=rows[ascending],
-            alpha=alpha[ascending],
-            y=node.y[source[ascending]],
-            squared_slack=float(self.counts[points] @ (slack * slack)),
-        )
-
-    def _shared_out(
+    def shared_out(
         self, points: Ints, alpha: Floats, C: float
     ) -> tuple[Ints, Floats, Ints]:
         """Give each point's α to its rows, filling one up to its C before the next.
@@ -132,18 +125,25 @@ class Sample:
         Returns the caller's rows that get any, their α, and the index in `points` of
         each.
         """
-        first, owners = self.row_starts[points], np.arange(len(points))
+        first, source = self.row_starts[points], np.arange(len(points))
         if len(self.rows) == len(self.counts):
-            return self.rows[first], alpha, owners
-        room = C * self.row_weights[first]
-        full = alpha == C * self.weights[points]
-        rows, shares, sources = [self.rows[first]], [np.minimum(alpha, room)], [owners]
-        for k in np.flatnonzero(alpha > room):
-            others = slice(first[k] + 1, first[k] + self.counts[points[k]])
-            caps = C * self.row_weights[others]
-            left = alpha[k] - room[k] - np.append(0, np.cumsum(caps[:-1]))
-            share = caps if full[k] else np.minimum(left, caps)
-            rows.append(self.rows[others][share > 0])
-            shares.append(share[share > 0])
-            sources.append(np.full(len(rows[-1]), k))
-        return np.concatenate(rows), np.concatenate(shares), np.concatenate(sources)
+            return self.rows[first], alpha, source
+        counts = np.where(alpha > C * self.row_weights[first], self.counts[points], 1)
+        source = source.repeat(counts)
+        rank = np.arange(len(source)) - (np.cumsum(counts) - counts)[source]
+        rows, alpha = first[source] + rank, alpha[source]
+        caps, before = C * self.row_weights[rows], self._weight_before[rows]
+        left = alpha - np.multiply(C, before, where=rank > 0, out=np.zeros(len(rows)))
+        share = np.where(
+            alpha == C * self.weights[points][source], caps, np.minimum(left, caps)
+        )
+        return self.rows[rows][share > 0], share[share > 0], source[share > 0]
+
+    @cached_property
+    def _weight_before(self) -> Floats:
+        """For each row, the weight of the rows that come before it at its point."""
+        before = np.zeros(len(self.rows))
+        for point in np.flatnonzero(self.counts > 1).tolist():
+            start, end = self.row_starts[point : point + 2]
+            before[start + 1 : end] = np.cumsum(self.row_weights[start : end - 1])
+        return before

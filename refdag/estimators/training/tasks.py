@@ -1,33 +1,40 @@
 """All the binary problems of a model, as independent tasks for joblib."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
-from itertools import combinations, combinations_with_replacement, product
+from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
 
-from refdag._support.arrays import Floats, Ints, batches, in_parts
-from refdag._support.convexity import check_convex
+from refdag._support.arrays import Floats, Ints, in_parts
+from refdag._support.convexity import MAX_TESTED_ROWS, check_convex, is_convex
 from refdag._support.errors import naming
-from refdag._support.limits import check_classes, check_textbook_rows
+from refdag._support.limits import check_classes, check_textbook_rows, has_room
+from refdag._support.validation import check_kernel_values
 from refdag._support.workers import Workers
-from refdag.estimators.kernels import is_surely_convex
-from refdag.estimators.solvers import Route, solve_each
+from refdag.estimators.kernels import Custom, Lookup, is_surely_convex
+from refdag.estimators.nodes import Nodes
+from refdag.estimators.solvers import Route
 from refdag.estimators.training.compression_set import decisive
 from refdag.estimators.training.data import TrainingData
+from refdag.estimators.training.groups import REST, solve_machines
 from refdag.estimators.training.sample import Sample
+from refdag.fast.solving.batch import MAX_ROWS
 from refdag.reference.kernels import Kernel
 from refdag.reference.node import Node
 from refdag.reference.train import machines, pose, train
 
-_BAND_POINTS = 512  # small classes travel together, in bands of up to this many points
+_BAND_POINTS = 1024  # small classes travel together, in bands of up to this many points
+_MATRIX_COPIES = 4  # the function's result, our own, a pair's part and its factor
+_CALL_FLOPS = 1e7  # n³ of a matrix whose test costs what the calls for one pair do
 
 
 class Machines(NamedTuple):
     """Nodes at one C, in the model's order, and the caller's rows that decide them."""
 
-    nodes: list[Node]
+    nodes: Nodes
     picked: Ints
 
 
@@ -44,22 +51,43 @@ def fit_machines(
     if route == "textbook":
         sizes = np.sort(np.bincount(data.codes))
         check_textbook_rows(int(sizes[-2:].sum() if pairwise else sizes.sum()))
-    check_kernel(kernel, data.sample, pairwise)
-    if route == "textbook":
+        check_kernel(kernel, data.sample, pairwise)
         return [_by_textbook(kernel, data, C, pairwise, workers) for C in Cs]
+    kernel, sample = _tabulated(kernel, data.sample)
+    check_kernel(kernel, sample, pairwise)
     if pairwise:
-        return _fit_pairs(kernel, data.sample, Cs, workers)
-    sides = machines(len(data.classes), pairwise)
-    tasks = [(kernel, Cs, data.sample, [side]) for side in sides]
-    return _gathered(workers.map(_fit, tasks, "classes"), range(len(sides)))
+        return _fit_pairs(kernel, sample, Cs, workers)
+    each = np.arange(len(data.classes))
+    tasks = [(kernel, Cs, sample, np.array([[a, REST]])) for a in each]
+    return _gathered(workers.map(_fit, tasks, "classes"), each)
+
+
+def _tabulated(kernel: Kernel, sample: Sample) -> tuple[Kernel, Sample]:
+    """A user's function as its matrix, if that fits: testing it needs every value."""
+    n = len(sample.counts)
+    if (
+        not isinstance(kernel, Custom)
+        or n > MAX_TESTED_ROWS
+        or not has_room(_MATRIX_COPIES * 8 * n * n)
+    ):
+        return kernel, sample
+    with np.errstate(all="ignore"):
+        table = Lookup(check_kernel_values(kernel(sample.points, sample.points)))
+    return table, replace(sample, points=table.points)
 
 
 def check_kernel(kernel: Kernel, sample: Sample, pairwise: bool) -> None:
     """Refuse a kernel under which some machine's problem is not convex."""
     if is_surely_convex(kernel):
         return
-    sides = machines(len(sample.classes), pairwise)
-    for a, b in sides if pairwise else sides[:1]:  # 1-v-r has only one matrix
+    # If the whole matrix passes, so does each pair's. With many classes that is quicker.
+    N, n = len(sample.sizes), len(sample.counts)
+    many = pairwise and n <= MAX_TESTED_ROWS and n**3 < _CALL_FLOPS * N * (N - 1) / 2
+    if many and is_convex(kernel, sample.points):
+        return
+    for a, b in machines(N, pairwise)[
+        : None if pairwise else 1
+    ]:  # 1-v-r has one matrix
         _, problem = pose(kernel, sample.points, sample.codes, sample.weights, a, b)
         with naming(sample.classes, a, b):
             check_convex(kernel, problem.X, whole=sample.points)
@@ -86,7 +114,7 @@ def _by_textbook(
         margins = problem.y * in_parts(output, problem.X, len(node.support))
         picked[rows] |= decisive(problem.y, problem.C, alpha, margins)
     nodes = [node._replace(support=data.rows[node.support]) for node in model.nodes]
-    return Machines(nodes, data.rows[picked])
+    return Machines(Nodes.of(nodes), data.rows[picked])
 
 
 def _fit_pairs(
@@ -99,17 +127,22 @@ def _fit_pairs(
     """
     spans = list(_bands(sample.sizes))
     bands = {span: sample.band(span) for span in spans}
-    tiles = [(p, q) for p, q in combinations_with_replacement(spans, 2) if _pairs(p, q)]
+    tiles = [
+        (p, q)
+        for p, q in combinations_with_replacement(spans, 2)
+        if p != q or len(p) > 1
+    ]
     tiles.sort(key=lambda tile: -sum(len(bands[span].counts) for span in tile))
     tasks = [(kernel, Cs, bands[p], None if p == q else bands[q]) for p, q in tiles]
     done = workers.map(_fit_tile, tasks, "pairs")
-    pairs = [pair for p, q in tiles for pair in _pairs(p, q)]
-    return _gathered(done, sorted(range(len(pairs)), key=pairs.__getitem__))
+    pairs = np.concatenate([_pairs(p, q) for p, q in tiles])
+    return _gathered(done, np.argsort(pairs[:, 0] * len(sample.sizes) + pairs[:, 1]))
 
 
 def _bands(sizes: Ints) -> Iterator[range]:
     start = held = 0
     for c, size in enumerate(sizes):
+        size *= 1 if size <= MAX_ROWS // 2 else 2
         if c > start and held + size > _BAND_POINTS:
             yield range(start, c)
             start, held = c, 0
@@ -117,8 +150,10 @@ def _bands(sizes: Ints) -> Iterator[range]:
     yield range(start, len(sizes))
 
 
-def _pairs(p: range, q: range) -> list[tuple[int, int]]:
-    return list(combinations(p, 2) if p == q else product(p, q))
+def _pairs(p: range, q: range) -> Ints:
+    """Those within a band, or between two: shape (pairs, 2)."""
+    a, b = np.triu_indices(len(p), 1) if p == q else np.indices((len(p), len(q)))
+    return np.column_stack([a.ravel() + p.start, b.ravel() + q.start])
 
 
 def _fit_tile(
@@ -126,41 +161,32 @@ def _fit_tile(
 ) -> list[Machines]:
     sample = one if other is None else one.joined(other)
     p = range(len(one.classes))
-    pairs = _pairs(p, p if other is None else range(len(p), len(sample.classes)))
-    copied = 2 * sample.points.size // len(sample.classes)  # entries, for each pair
-    done = [
-        _fit(kernel, Cs, sample, pairs[part]) for part in batches(len(pairs), copied)
-    ]
-    return _gathered(done, range(len(pairs)))
+    q = p if other is None else range(len(p), len(sample.classes))
+    return _fit(kernel, Cs, sample, _pairs(p, q))
 
 
 def _fit(
-    kernel: Kernel,
-    Cs: Sequence[float],
-    sample: Sample,
-    sides: Sequence[tuple[int, int | None]],
+    kernel: Kernel, Cs: Sequence[float], sample: Sample, sides: Ints
 ) -> list[Machines]:
-    posed = [
-        pose(kernel, sample.points, sample.codes, sample.weights, *s) for s in sides
-    ]
-    paths = solve_each([problem for _, problem in posed], Cs, "fast")
-    nodes: list[list[Node]] = [[] for _ in Cs]
+    parts: list[list[Nodes]] = [[] for _ in Cs]
+    places: list[list[Ints]] = [[] for _ in Cs]
     picked = np.zeros((len(Cs), len(sample.counts)), dtype=bool)
-    for side, (points, (_, _, y, weights)) in zip(sides, posed, strict=True):
-        with naming(sample.classes, *side):
-            path = next(paths)
-        for k, (C, solution) in enumerate(zip(Cs, path, strict=True)):
-            nodes[k].append(sample.node(points, y, C, solution))
-            picked[k, points] |= decisive(
-                y, C * weights, solution.alpha, solution.margins
-            )
-    return list(map(Machines, nodes, map(sample.rows_at, picked)))
+    for c, solved in solve_machines(kernel, sample, sides, Cs, "fast"):
+        parts[c].append(solved.nodes(sample, Cs[c]))
+        places[c].append(solved.machines)
+        picked[c, solved.picked] = True
+    return [
+        Machines(
+            Nodes.joined(nodes, np.argsort(np.concatenate(own))), sample.rows_at(points)
+        )
+        for nodes, own, points in zip(parts, places, picked, strict=True)
+    ]
 
 
-def _gathered(done: list[list[Machines]], order: Sequence[int]) -> list[Machines]:
+def _gathered(done: list[list[Machines]], order: Ints) -> list[Machines]:
     gathered = []
     for parts in zip(*done, strict=True):
-        nodes = [node for part in parts for node in part.nodes]
+        nodes = Nodes.joined((part.nodes for part in parts), order)
         picked = np.bincount(np.concatenate([part.picked for part in parts]))
-        gathered.append(Machines([nodes[k] for k in order], np.flatnonzero(picked)))
+        gathered.append(Machines(nodes, np.flatnonzero(picked)))
     return gathered

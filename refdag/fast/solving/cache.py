@@ -3,7 +3,7 @@
 import numpy as np
 
 from refdag._support import memory
-from refdag._support.arrays import ALL, BLOCK_ENTRIES, Floats, Index, Ints, batches
+from refdag._support.arrays import BLOCK_ENTRIES, Floats, Ints, batches
 from refdag._support.limits import CACHE_SHARE, NOT_WORTH_ASKING
 from refdag.fast.solving.gram import Gram
 
@@ -13,47 +13,26 @@ STORE_ENTRIES = 25_000_000
 _BYTES_PER_ENTRY = 8 + 4
 _FEWEST_ROWS = 128  # in one matrix product, for BLAS to run at full speed
 _GATHER_COST = 3  # of copying a row and then reading it, against only reading it
-_GATHER_ENTRIES = 2**17  # rows are copied in pieces that stay in the processor's cache
 
 
-class CachedGram(Gram):
+class CachedRows:
     """`source`, keeping whole rows that `times` needed, up to `STORE_ENTRIES`."""
 
     def __init__(self, source: Gram) -> None:
         n, dtype = len(source), source.diagonal.dtype
         self.source = source
-        self.diagonal, self.factor = source.diagonal, source.factor
-        entries = min(n * n, STORE_ENTRIES)
+        entries = min(n * n * (not source.is_linear), STORE_ENTRIES)
         if entries * _BYTES_PER_ENTRY > NOT_WORTH_ASKING:
             entries = min(entries, int(CACHE_SHARE * memory.room() / _BYTES_PER_ENTRY))
         self._store = np.empty((entries // n, n), dtype)
         self._slot = np.full(n, -1)
         self._used = 0
-        self._single: CachedGram | None = None
-
-    def single_precision(self) -> "CachedGram":
-        if self._single is None:
-            single = self.source.single_precision()
-            if single is self.source:
-                return self
-            self._single = CachedGram(single)
-        return self._single
-
-    def block(self, rows: Ints, columns: Index = ALL) -> Floats:
-        slots = self._slot[rows]
-        missing = slots < 0
-        if isinstance(columns, slice) or missing.all():
-            return self.source.block(rows, columns)
-        block = np.empty((len(rows), len(columns)), self.diagonal.dtype)
-        for part in batches(len(rows), len(self), _GATHER_ENTRIES):
-            stored = self._store.take(np.maximum(slots[part], 0), axis=0)
-            stored.take(columns, axis=1, out=block[part], mode="clip")
-        if missing.any():
-            block[missing] = self.source.block(rows[missing], columns)
-        return block
 
     def times(self, rows: Ints, beta: Floats) -> Floats:
-        self.keep(rows)
+        """Σ_j β_j·K[j, :] over the given rows j, shape (n,)."""
+        if self.source.is_linear:
+            return self.source.times(rows, beta)
+        self._keep(rows)
         slots = self._slot[rows]
         if (missing := slots < 0).any():
             rest = self.source.times(rows[missing], beta[missing])
@@ -67,7 +46,7 @@ class CachedGram(Gram):
         padded[slots] = beta
         return padded @ self._store[: self._used]
 
-    def keep(self, rows: Ints) -> None:
+    def _keep(self, rows: Ints) -> None:
         """Store as many of these rows as fit. A store full of others starts afresh."""
         new = rows[self._slot[rows] < 0]
         if (
@@ -78,7 +57,9 @@ class CachedGram(Gram):
         new = new[: len(self._store) - self._used]
         vacant = self._store[self._used : self._used + len(new)]
         for part in batches(
-            len(new), len(self), max(BLOCK_ENTRIES, _FEWEST_ROWS * len(self))
+            len(new),
+            len(self._slot),
+            max(BLOCK_ENTRIES, _FEWEST_ROWS * len(self._slot)),
         ):
             self.source.fill(new[part], vacant[part])
         self._slot[new] = self._used + np.arange(len(new))

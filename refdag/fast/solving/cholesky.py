@@ -1,45 +1,48 @@
 """Cholesky factors of matrices that are positive semidefinite only up to rounding."""
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
-from refdag._support.arrays import EPS, Floats
+from refdag._support.arrays import EPS, Floats, Ints
+from refdag._support.linalg import cholesky
 
 _FIRST_RIDGE = 4 * EPS  # the rounding of a centred entry, which has four terms
 _RIDGE_GROWTH = 8  # few retries, and the second is still within the allowance
 _SMALLEST_RIDGE = 1e-200  # for rows of zeros; its reciprocal still leaves headroom
+_DEPENDENT = 1e-7  # of a row's size: a pivot below this would make a wild Newton step
 
 
-def cholesky(H: Floats, size: Floats, extra: Floats | float = 0.0) -> Floats:
-    """The lower factor of H + diag(extra + ridge), with the least ridge that works.
+def factor(H: Floats, size: Floats) -> Floats:
+    """The lower factor of H plus the least ridge that works.
 
-    H is overwritten. `size`, shape (n,), is the size of the numbers that each diagonal
-    entry of H was computed from, and so the scale of its rounding error.
+    `size`, shape (n,), is the size of the numbers that each diagonal entry of H was
+    computed from, and so the scale of its rounding error.
     """
-    diagonal = H.diagonal() + (extra + _SMALLEST_RIDGE)
     ridge = _FIRST_RIDGE
     while ridge < 1:
-        H.flat[:: len(H) + 1] = diagonal + ridge * size
-        factor: Floats
-        factor, failed = lapack.dpotrf(H.T, lower=1, clean=0, overwrite_a=1)
-        if not failed:
-            return factor
-        H = np.tril(H, -1)  # the triangle that LAPACK has left alone
-        H += H.T
+        if (L := cholesky(H, ridge * size + _SMALLEST_RIDGE)) is not None:
+            return L
         ridge *= _RIDGE_GROWTH
     raise ArithmeticError("the matrix is not positive semidefinite")
 
 
-def forward(L: Floats, b: Floats) -> Floats:
-    """L⁻¹·b."""
-    return lapack.dtrtrs(L, b, lower=1)[0] if b.size else b
-
-
-def backward(L: Floats, b: Floats) -> Floats:
-    """L⁻ᵀ·b."""
-    return lapack.dtrtrs(L, b, lower=1, trans=1)[0] if b.size else b
+def independent(H: Floats, size: Floats) -> tuple[Ints, Floats]:
+    """As many rows as are clearly independent, and their lower factor."""
+    L = cholesky(H, _FIRST_RIDGE * size)
+    if L is not None and (L.diagonal() ** 2 > _DEPENDENT * size).all():
+        return np.arange(len(H)), L
+    scale = np.sqrt(size + _SMALLEST_RIDGE)
+    unit = H / scale
+    unit /= scale[:, None]
+    if not unit.diagonal().max() > _DEPENDENT:  # LAPACK takes the first pivot untested
+        return np.arange(0), H[:0, :0]
+    L, pivots, rank, _ = lapack.dpstrf(unit.T, _DEPENDENT, lower=1, overwrite_a=1)
+    rows = pivots[:rank] - 1
+    return rows, np.asfortranarray(L[:rank, :rank] * scale[rows, None])
 
 
 def solve_factored(L: Floats, b: Floats) -> Floats:
     """(L·Lᵀ)⁻¹·b."""
-    return np.asarray(lapack.dpotrs(L, b, lower=1)[0]) if b.size else b
+    if b.ndim > 1 or not b.size:
+        return np.asarray(lapack.dpotrs(L, b, lower=1)[0]) if b.size else b
+    return np.asarray(blas.dtrsv(L, blas.dtrsv(L, b, lower=1), lower=1, trans=1))

@@ -6,16 +6,15 @@ from typing import Any
 import numpy as np
 
 from refdag._support.arrays import ALL, Floats, Index, Ints, Points, batches
-from refdag._support.points import inner_products, kernel_diagonal
+from refdag._support.points import FAR, inner_products, kernel_diagonal
 from refdag._support.validation import check_kernel_values
 from refdag.fast.expansion import Expandable, Expansion
-from refdag.reference.kernels import Gaussian, Kernel, Polynomial
+from refdag.reference.kernels import Gaussian, Kernel, Linear, Polynomial
 
 # float32 is for guesses, which need two or three digits: an exponent's terms may reach
 # the first of these, and other kernels' values and their squares must stay in range.
 _FLOAT32_FAR = 1e4
 _FLOAT32_RANGE = 1e15
-_LOW_RANK = 128  # features up to which a linear problem is best solved through them
 
 
 class Gram(ABC):
@@ -24,8 +23,8 @@ class Gram(ABC):
     diagonal: Floats
     """K_ii, shape (n,). Its dtype is that of every block."""
 
-    factor: Floats | None = None
-    """A V of few columns with K = V·Vᵀ, where one is known. Only the screen uses it."""
+    is_linear = False
+    """Whether `times` goes through w, and so needs no rows of K."""
 
     def __len__(self) -> int:
         return len(self.diagonal)
@@ -42,29 +41,21 @@ class Gram(ABC):
         """A cheaper, less precise copy to guess with, or this matrix itself."""
         return self
 
-    def times(self, rows: Ints, beta: Floats) -> Floats:
-        """Σ_j β_j·K[j, :] over the given rows j, shape (n,)."""
-        total = np.zeros(len(self))
-        for part in batches(len(rows), len(self)):
-            total += beta[part].astype(self.diagonal.dtype) @ self.block(rows[part])
-        return total
-
-    def sums(self, rows: Ints, beta: Floats, columns: Ints) -> tuple[Floats, Floats]:
-        """Σ_j β_j·K[j, columns], and the same sum of absolute values."""
-        total, magnitude = np.zeros((2, len(columns)))
-        for part in batches(len(rows), len(columns)):
+    def times(self, rows: Ints, beta: Floats, columns: Index = ALL) -> Floats:
+        """Σ_j β_j·K[j, columns] over the given rows j."""
+        total = np.zeros_like(self.diagonal[columns], dtype=np.float64)
+        for part in batches(len(rows), len(total)):
             block = self.block(rows[part], columns)
-            total += beta[part] @ block
-            magnitude += np.abs(beta[part]) @ np.abs(block, out=block)
-        return total, magnitude
+            total += beta[part].astype(block.dtype) @ block
+        return total
 
 
 def gram_of(kernel: Kernel, X: Points) -> Gram:
     """The kernel matrix of the rows of X."""
-    if isinstance(kernel, Expandable):
-        with np.errstate(all="ignore"):
-            return _ExpandedGram(Expansion(kernel, X), np.float64)
-    return _PlainGram(kernel, X)
+    if not isinstance(kernel, Expandable):
+        return _PlainGram(kernel, X)
+    with np.errstate(all="ignore"):
+        return _ExpandedGram(Expansion(kernel, X), np.float64)
 
 
 class _PlainGram(Gram):
@@ -84,7 +75,7 @@ class _ExpandedGram(Gram):
     def __init__(self, expansion: Expansion, dtype: type[np.floating[Any]]) -> None:
         self._expansion, self._exact = expansion, dtype is np.float64
         self._right = expansion.right.astype(dtype, copy=False)
-        kernel, Z, size = expansion.kernel, expansion.Z, expansion.size
+        kernel, size = expansion.kernel, expansion.size
         diagonal: Floats
         if isinstance(kernel, Gaussian):
             diagonal = np.ones(len(size))
@@ -93,9 +84,20 @@ class _ExpandedGram(Gram):
             diagonal = (size - abs(kernel.coef0) + kernel.coef0) ** kernel.degree
         else:
             diagonal = check_kernel_values(size)
-            if isinstance(Z, np.ndarray) and Z.shape[1] <= min(_LOW_RANK, len(Z) // 4):
-                self.factor = Z
         self.diagonal = diagonal.astype(dtype, copy=False)
+        # Most of a narrow Gaussian's points are far from the centre, where products cancel.
+        self._direct = (
+            self._exact and isinstance(kernel, Gaussian) and np.mean(size > FAR) > 1 / 2
+        )
+        self.is_linear = isinstance(kernel, Linear) and isinstance(
+            self._right, np.ndarray
+        )
+
+    def times(self, rows: Ints, beta: Floats, columns: Index = ALL) -> Floats:
+        if not self.is_linear:
+            return super().times(rows, beta, columns)
+        w = beta.astype(self._right.dtype) @ self._right[rows]
+        return np.asarray(self._right[columns] @ w, dtype=np.float64)
 
     def single_precision(self) -> Gram:
         expansion = self._expansion
@@ -106,6 +108,10 @@ class _ExpandedGram(Gram):
         return _ExpandedGram(expansion, np.float32) if safe else self
 
     def block(self, rows: Ints, columns: Index = ALL) -> Floats:
+        if self._direct:
+            return self._expansion.kernel(
+                self._expansion.Z[rows], self._expansion.Z[columns]
+            )
         right = self._right if columns is ALL else self._right[columns]
         return self._finished(
             inner_products(self._expansion.mirrored(self._right[rows]), right),
@@ -114,7 +120,7 @@ class _ExpandedGram(Gram):
         )
 
     def fill(self, rows: Ints, out: Floats) -> None:
-        if not isinstance(self._right, np.ndarray):
+        if self._direct or not isinstance(self._right, np.ndarray):
             return super().fill(rows, out)
         K = self._finished(
             np.matmul(

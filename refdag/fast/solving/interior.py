@@ -10,48 +10,23 @@ sees as a single block-diagonal problem.
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from refdag._support.arrays import Floats
-from refdag.fast.solving.cholesky import cholesky, solve_factored
+from refdag._support.arrays import Floats, times
 
-_MAX_ITERATIONS = 80  # four times the usual number; more means that it has stalled
-_FURTHEST = 1e12  # stands in for an infinite bound, in units of the first step
-_LEAST_GRADIENT = 1e-3  # in units of the margin; keeps z positive at a perfect guess
-
-
-class Hessian(Protocol):
-    """P, through the two things that an interior-point method asks of it."""
-
-    def times(self, x: Floats) -> Floats:
-        """P·x."""
-
-    def inverse(self, d: Floats) -> Callable[[Floats], Floats]:
-        """The map v ↦ (P + diag d)⁻¹·v."""
-
-
-@dataclass(frozen=True)
-class DenseHessian:
-    """P of shape (problems, n, n), with the `size` that `cholesky` asks for."""
-
-    P: Floats
-    size: Floats
-
-    def times(self, x: Floats) -> Floats:
-        return np.asarray(np.matmul(self.P, x[:, :, None])[:, :, 0])
-
-    def inverse(self, d: Floats) -> Callable[[Floats], Floats]:
-        factors = list(map(cholesky, self.P.copy(), self.size, d))
-        return lambda v: np.array(list(map(solve_factored, factors, v)))
+# The gap must shrink by this over n² for n variables, whose least slack is then about
+# 1/n: enough to tell nearly all the active bounds.
+_PRECISION = 0.01
+_MAX_ITERATIONS = 12  # twice the usual number; more means that some problem has stalled
+_FURTHEST = 1e6  # stands in for a bound that is infinite, or as good as
 
 
 class BoxQP(NamedTuple):
     """The data above. `b` has shape (problems,), the vectors (problems, n)."""
 
-    P: Hessian
+    P: Floats
     q: Floats
     lower: Floats
     upper: Floats
@@ -59,23 +34,18 @@ class BoxQP(NamedTuple):
     b: Floats
 
 
-def interior_point(qp: BoxQP, step: float, precision: float) -> Floats:
-    """Run CVXOPT from near x = 0, which the optimum is thought to be `step` from.
+def interior_point(qp: BoxQP) -> Floats:
+    """Run CVXOPT from near x = 0. Each problem's optimum should be about 1 from there.
 
-    It stops once the duality gap has shrunk by the factor `precision`. Its status is
-    not consulted: the certificate judges the answer. In the x that is returned, each
-    variable whose bound is active lies exactly on it.
+    Its status is not consulted: the certificate judges the answer. In the x that is
+    returned, each variable whose bound is active lies exactly on it.
     """
     from cvxopt import matrix, solvers
 
-    lower = np.maximum(qp.lower, -_FURTHEST * step)
-    upper = np.minimum(qp.upper, _FURTHEST * step)
-    x, s, z = _centred_start(qp, lower, upper, step)
-    # Progress is measured from the start, but a multiplier's unit is at most the
-    # margin.
-    s0, z0 = s, z / max(1.0, float(np.mean(s * z) / np.mean(s.min(axis=0))))
+    lower, upper = np.maximum(qp.lower, -_FURTHEST), np.minimum(qp.upper, _FURTHEST)
+    x, s, z = start = _centred_start(qp, lower, upper)
     maps = _LinearMaps(qp)
-    # CVXOPT raises only if it breaks down; the polish then sets out from the start.
+    # CVXOPT raises only if it breaks down; the search then sets out from the start.
     with suppress(ArithmeticError, ValueError):
         result = solvers.coneqp(
             P=maps.P,
@@ -85,15 +55,12 @@ def interior_point(qp: BoxQP, step: float, precision: float) -> Floats:
             A=maps.A,
             b=matrix(qp.b),
             kktsolver=maps.kktsolver,
-            initvals={
-                k: matrix(v.ravel()) for k, v in {"x": x, "s": s, "z": z}.items()
-            },
+            initvals={k: matrix(v.ravel()) for k, v in zip("xsz", start, strict=True)},
             options={
                 "show_progress": False,
                 "maxiters": _MAX_ITERATIONS,
-                # The residuals fall at least as fast as the gap, which alone is free
-                # of the problem's units.
-                "abstol": precision * float(np.vdot(s0, z0)),
+                # The residuals fall at least as fast as the gap.
+                "abstol": _PRECISION / x.shape[1] ** 2 * s.size,
                 "reltol": 0.0,
                 "feastol": np.inf,
             },
@@ -106,22 +73,22 @@ def interior_point(qp: BoxQP, step: float, precision: float) -> Floats:
 
     # Complementary slackness: of a bound's slack s and its multiplier z, one tends to
     # zero. The bound is active if the slack is the one that has shrunk more.
-    active = s / s0 < z / z0
+    active = s / start[1] < z / start[2]
     at_lower = active[0] & (s[0] <= s[1]) & (lower == qp.lower)
     at_upper = active[1] & (s[0] > s[1]) & (upper == qp.upper)
-    return np.select([at_lower, at_upper], [lower, upper], np.clip(x, lower, upper))
+    return np.where(
+        at_lower, lower, np.where(at_upper, upper, np.clip(x, lower, upper))
+    )
 
 
 def _centred_start(
-    qp: BoxQP, lower: Floats, upper: Floats, step: float
+    qp: BoxQP, lower: Floats, upper: Floats
 ) -> tuple[Floats, Floats, Floats]:
-    """A point `step` inside the box, its slacks s, and z with s·z constant."""
-    inset = np.minimum(step, (upper - lower) / 2)
+    """A point well inside the box, its slacks s, and z with s·z = 1."""
+    inset = np.minimum(1, (upper - lower) / 2)
     x = np.clip(0.0, lower + inset, upper - inset)
-    s = np.maximum(np.stack([x - lower, upper - x]), inset)
-    gradient = qp.P.times(x) + qp.q
-    mu = float(np.mean(inset * (np.abs(gradient) + _LEAST_GRADIENT)))
-    return x, s, mu / s
+    s = np.stack([x - lower, upper - x])
+    return x, s, 1 / s
 
 
 class _LinearMaps:
@@ -145,7 +112,7 @@ class _LinearMaps:
         out += alpha * product.ravel()
 
     def P(self, u: Any, v: Any, alpha: float = 1.0, beta: float = 0.0) -> None:
-        self._update(v, self.qp.P.times(self.vector(u)), alpha, beta)
+        self._update(v, times(self.qp.P, self.vector(u)), alpha, beta)
 
     def G(
         self, u: Any, v: Any, trans: str = "N", alpha: float = 1.0, beta: float = 0.0
@@ -177,14 +144,16 @@ class _LinearMaps:
         # and the second then fixes uy. CVXOPT wants ux, uy and W·uz left in place.
         a, w = self.qp.a, self.pair(W["di"])
         squared = w * w
-        inverse = self.qp.P.inverse(squared[0] + squared[1])
-        along = inverse(a)
+        M = self.qp.P.copy()
+        M.reshape(len(M), -1)[:, :: M.shape[1] + 1] += squared[0] + squared[1]
+        inverse = np.linalg.inv(M)
+        along = times(inverse, a)
         curvature = np.vecdot(a, along)
 
         def solve(bx: Any, by: Any, bz: Any) -> None:
             x, y, z = self.vector(bx), np.asarray(by)[:, 0], self.pair(bz)
             pull = squared * z
-            unconstrained = inverse(x + pull[1] - pull[0])
+            unconstrained = times(inverse, x + pull[1] - pull[0])
             y[:] = (np.vecdot(a, unconstrained) - y) / curvature
             x[:] = unconstrained - along * y[:, None]
             z[0] += x

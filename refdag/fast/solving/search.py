@@ -1,94 +1,208 @@
 """The search for one problem's optimum, a working set at a time.
 
 The code works in β = y·α, which keeps the labels out of the matrix: minimise
-½·βᵀKβ - yᵀβ over a box, subject to Σβ = 0.
+½·βᵀKβ - yᵀβ over a box, subject to Σβ = 0. The residual is y - Kβ.
 """
 
 from collections.abc import Generator
-from itertools import count
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from refdag._support.arrays import Floats, Ints
-from refdag._support.limits import check_working_rows
-from refdag.fast.solving.cache import CachedGram
-from refdag.fast.solving.guess import Guess
-from refdag.fast.solving.polish import polish
-from refdag.fast.solving.reduction import Reduction
-from refdag.fast.solving.screen import screen
-from refdag.fast.solving.subproblem import Box, Subproblem
+from refdag.fast.solving.active_set import exchange
+from refdag.fast.solving.box import Box
+from refdag.fast.solving.cache import CachedRows
+from refdag.fast.solving.cholesky import solve_factored
+from refdag.fast.solving.gram import gram_of
+from refdag.fast.solving.smo import descend
+from refdag.fast.solving.undecided import certainty, decide
+from refdag.fast.solving.working_set import (
+    WorkingSet,
+    candidates,
+    candidates_for,
+    least,
+)
+from refdag.reference.certificate import ROUNDING, TOLERANCE, Problem
 
-_FRESH_GUESSES = 30  # after these the working set only grows, so the search ends
+Proposals = Generator[tuple[Floats, float], tuple[Floats, Floats], None]
+"""Yields (α, bias). For one that fails, it is sent each row's y·f(x) and allowance."""
+
+_SAFETY = 4  # the search aims this many times below what the certificate allows
+_FEWEST_UNDECIDED = 4  # so that CVXOPT has some on each side to choose from
+_MOST_UNDECIDED = 48  # rows that CVXOPT takes at hardly more than its fixed cost
+_NEARLY_UNDECIDED = 2  # times the guess's violation: rows that may yet have to move
+_PROPOSALS = 8  # the third is nearly always right, if any is
+_IDLE_ROUNDS = 20  # that gain only rounding, before the search gives up
 
 
-def proposals(
-    gram: CachedGram, y: Floats, C: Floats, start: Floats | None, screening: bool
-) -> Generator[tuple[Floats, float], tuple[int, ...], None]:
-    """Yield (α, bias), and be sent the rows that it fails on, until none is new.
+class _State(NamedTuple):
+    beta: Floats
+    basis: Ints | None
+    """Free rows that are known to be independent."""
+    bias: float
 
-    `start` is any α near the optimum.
-    """
-    box = Box.of(y, C)
-    beta = box.balanced(y * np.minimum(0 if start is None else start, C), 0)
-    guess = screen(gram, y, box, beta) if screening else Guess.initial(y, box, beta)
-    for attempt in count():
+
+class Search:
+    """One problem's kernel values, and the search for its optimum at any C."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._y, self._gram = problem.y, gram_of(problem.kernel, problem.X)
+        self._length = np.sqrt(np.abs(self._gram.diagonal))
+
+    @cached_property
+    def _rows_for_guessing(self) -> CachedRows:
+        return CachedRows(self._gram.single_precision())
+
+    @cached_property
+    def _exact_rows(self) -> CachedRows:
+        return CachedRows(self._gram)
+
+    def proposals(
+        self, C: Floats, start: Floats | None, screen: bool, decided: bool
+    ) -> Proposals:
+        """`start` is any α near the optimum; `decided` says that CVXOPT has seen it."""
+        y, box = self._y, Box.of(self._y, C)
+        beta = box.balanced(y * np.minimum(0 if start is None else start, C))
         try:
-            guess, bias = _solve_working_set(gram, y, box, guess)
-        except ArithmeticError:
+            if decided:
+                state = self._finished(box, _State(beta, None, 0))
+            elif screen:
+                guess, residual = descend(self._rows_for_guessing, y, box, beta)
+                state = self._first_round(box, box.balanced(guess), residual)
+            else:
+                state = self._first_round(box, beta, y - self._times(beta))
+            for _ in range(_PROPOSALS):
+                margins, allowed = yield np.abs(state.beta), state.bias
+                residual = y * (1 - margins) + state.bias
+                state = self._rounds(box, state, residual, allowed)
+        except (ArithmeticError, np.linalg.LinAlgError):
             return
-        violators = np.array((yield np.abs(guess.beta), bias), dtype=np.intp)
-        violators = violators[~np.isin(violators, guess.working)]
-        if len(violators) == 0:
-            return
-        if screening and attempt < _FRESH_GUESSES and guess.is_far(violators):
-            guess = screen(gram, y, box, guess.beta, first=False)
-        else:
-            guess = guess.joined_by(violators)
+
+    def _first_round(self, box: Box, beta: Floats, approximate: Floats) -> _State:
+        """From a guess and its approximate residual: CVXOPT, then exchanges."""
+        sure, violation = certainty(box, beta, approximate)
+        clear = box.is_free(beta)
+        nearest = least(sure, candidates_for(int(clear.sum())))
+        nearest = nearest[(box.lower < box.upper)[nearest]]
+        count = np.clip(np.sum(sure <= violation), _FEWEST_UNDECIDED, _MOST_UNDECIDED)
+        undecided, rest = nearest[:count], nearest[count:]
+        rest = rest[~clear[rest] & (sure[rest] <= _NEARLY_UNDECIDED * violation)]
+        clear[undecided] = False
+        others = np.append(undecided, rest)
+        work = WorkingSet(self._gram, np.flatnonzero(clear), others, sift=True)
+
+        rows, f, held = work.rows, work.anchor, beta.copy()
+        held[rows], own, start = 0, box[rows], beta[rows]
+        support = np.flatnonzero(held)
+        target = self._y[rows] - self._gram.times(support, held[support], rows)
+        g = target - work.times(start)
+        g -= g[f]
+        decided = f + clear.any() + len(undecided)
+        moved = _by_cvxopt(work, g, own, start, decided, violation)
+        tolerance = self._tolerance(TOLERANCE, beta)[rows]
+        moved, basic = exchange(
+            work, g - work.H @ (moved - start), own, moved, tolerance
+        )
+
+        beta = beta.copy()
+        if work.gain(g, moved - start) >= 0:
+            beta[rows] = moved
+            beta = box.balanced(box.snapped(beta))
+        # Rows that CVXOPT left free belong to the next basis, if they can.
+        is_whole = not (own.is_free(moved) & ~basic).any()
+        state = _State(beta, rows[basic] if is_whole else None, 0)
+        if not own.is_free(beta[rows]).any():  # every row has a say in the bias
+            return self._finished(box, state)
+        residual = target - work.times(beta[rows])
+        return state._replace(bias=_bias(own, beta[rows], residual, tolerance))
+
+    def _finished(self, box: Box, state: _State) -> _State:
+        allowed = _SAFETY * self._tolerance(TOLERANCE, state.beta)
+        return self._rounds(box, state, self._y - self._times(state.beta), allowed)
+
+    def _rounds(
+        self, box: Box, state: _State, residual: Floats, allowed: Floats
+    ) -> _State:
+        """Exchange rows until none breaks its condition, from an exact residual."""
+        beta, basis, _ = state
+        recent: Ints = np.arange(0)
+        idle, most = 0, None
+        while True:
+            tolerance = self._tolerance(allowed, beta - state.beta)
+            at_least, at_most = box.bias_limits(beta, residual)
+            conflict = (at_least - tolerance).max() - (at_most + tolerance).min()
+            if not conflict > 0 or idle > _IDLE_ROUNDS:
+                return _State(beta, basis, _bias(box, beta, residual, tolerance))
+
+            free = box.is_free(beta)
+            members = np.flatnonzero(free) if basis is None else basis[free[basis]]
+            if not len(members):
+                members = np.array([(at_least - tolerance).argmax()])
+            bias = residual[members[tolerance[members].argmin()]]
+            broken = np.maximum(at_least - bias, bias - at_most) - tolerance
+            broken[members] = -np.inf
+            others = candidates(broken, recent, candidates_for(len(members)))
+            work = WorkingSet(self._gram, members, others, sift=basis is None)
+
+            rows, new = work.rows, beta.copy()
+            g = residual[rows] - residual[rows[work.anchor]]
+            new[rows], basic = exchange(
+                work, g, box[rows], beta[rows], tolerance[rows], most
+            )
+            step = new[rows] - beta[rows]
+            if work.gain(g, step) > 0:
+                new = box.balanced(box.snapped(new))
+                residual = residual - self._times(new - beta)
+                recent = np.append(rows[step != 0], recent)[: len(rows)]
+                idle += bool(np.abs(new - beta).sum() <= ROUNDING * np.abs(beta).sum())
+                beta, basis, most = new, rows[basic], most and 2 * most
+            else:  # the tableau lost its digits: trust it for fewer steps
+                idle, basis, most = idle + 1, None, max(2, (most or len(rows)) // 4)
+            del work
+
+    def _times(self, beta: Floats) -> Floats:
+        support = np.flatnonzero(beta)
+        return self._exact_rows.times(support, beta[support])
+
+    def _tolerance(self, allowed: Floats | float, moved: Floats) -> Floats:
+        """What the search grants each row, with a bound on the rounding of later moves."""
+        rounding = ROUNDING * (self._length @ np.abs(moved)) * self._length
+        return np.asarray((allowed + rounding) / _SAFETY)
 
 
-def _solve_working_set(
-    gram: CachedGram, y: Floats, box: Box, guess: Guess
-) -> tuple[Guess, float]:
-    """The optimum over the guess's working set, and its bias."""
-    while True:
-        guess = guess.anchored(gram.diagonal)
-        working, beta = guess.working, guess.beta.copy()
-        check_working_rows(len(working))
-        problem = Subproblem.of(gram, y, box, beta, working)
-        reduction = Reduction(problem.K, len(guess.free))
-        distance = guess.distance(box, gram.diagonal)
-        estimate = reduction.estimate(problem, beta[working], distance, guess.error)
-        if problem.box.is_free(estimate)[: len(guess.free)].all():
-            break
-        guess = guess.demoted(box, estimate)
-        del problem, reduction
+def _by_cvxopt(
+    work: WorkingSet, g: Floats, box: Box, beta: Floats, count: int, violation: Floats
+) -> Floats:
+    """β, moved towards CVXOPT's answer on the first `count` rows as far as the box allows."""
+    part, aim = slice(count), beta.copy()
+    aim[part] = decide(
+        work.H[None, part, part],
+        g[None, part],
+        box[None, part],
+        beta[None, part],
+        work.anchor,
+        lambda right: solve_factored(work.L, right[0])[None],
+        violation[None],
+    )[0]
+    step = aim - beta
+    reach = (np.where(step > 0, box.upper, box.lower) - beta) / step
+    length = reach[step != 0].min(initial=1)
+    keeps_sum = abs(step.sum()) <= ROUNDING * np.abs(aim).sum()
+    if not (keeps_sum and work.gain(g, length * step) >= 0):
+        return beta
+    return aim if length == 1 else np.clip(beta + length * step, box.lower, box.upper)
 
-    beta[working] = polish(problem, estimate, reduction)
-    return guess._replace(beta=beta), _bias(gram, y, box, beta, problem, working)
 
-
-def _bias(
-    gram: CachedGram,
-    y: Floats,
-    box: Box,
-    beta: Floats,
-    problem: Subproblem,
-    working: Ints,
-) -> float:
+def _bias(box: Box, beta: Floats, residual: Floats, tolerance: Floats) -> float:
     """The bias that the free rows fix, or else the middle of the interval left open."""
-    residual = problem.residual(beta[working])
-    tolerance = problem.tolerance(beta[working])
-    free = problem.box.is_free(beta[working])
-    if free.any():
+    at_least, at_most = box.bias_limits(beta, residual)
+    if (free := box.is_free(beta)).any():
         bias = np.average(residual[free], weights=tolerance[free] ** -2.0)
     else:
-        support = np.flatnonzero(beta)
-        at_least, at_most = box.bias_limits(
-            beta, y - gram.times(support, beta[support])
-        )
         bias = (at_least.max() + at_most.min()) / 2
     # Rounding hits some rows harder than others: the bias must suit the precise ones.
-    at_least, at_most = problem.box.bias_limits(beta[working], residual)
-    bias = np.clip(bias, (at_least - tolerance).max(), (at_most + tolerance).min())
-
-    return float(bias)
+    return float(
+        np.clip(bias, (at_least - tolerance).max(), (at_most + tolerance).min())
+    )

@@ -1,70 +1,90 @@
-"""An approximate solution by sequential minimal optimisation, in float32.
+"""A first guess by sequential minimal optimisation, in float32.
 
-Each round takes a block of the rows that break the KKT conditions most, moves pairs
-of them until the block is much improved, and then updates every row's residual with
-one matrix product. The pair is chosen as by Fan, Chen and Lin (JMLR 6, 2005).
+A step raises one β and lowers another, chosen as by Fan, Chen and Lin (JMLR 6, 2005).
+Its guesses are sparse even where the optimum is far from unique.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy.linalg import blas
 
-from refdag._support.arrays import Floats, Ints
+from refdag._support.arrays import Floats, Ints, times
 from refdag._support.limits import check_working_rows
-from refdag.fast.solving.cache import CachedGram
-from refdag.fast.solving.subproblem import Box
+from refdag.fast.solving.box import Box
+from refdag.fast.solving.cache import CachedRows
 
-_TARGET = 0.01  # the KKT violation at which the active set is all but known
+TARGET = 0.01
+"""The KKT violation at which the active set is all but known."""
+
+_FINEST = 1e-5  # the least violation that float32 can be asked for
 _BLOCK = 224  # rows whose three float32 tables stay in a core's own cache
 _FIRST_ROWS = 32  # a side, in the first round, when all rows are equally wrong
 _BLOCK_GAIN = 0.3  # a block is left once its violation has shrunk by this factor
 _OVERSHOOT = 1.3  # over-relaxation, as in SOR
-_FLOAT32_NOISE = 1e-6  # of a residual, as a share of ‖β‖·max K_ii
 _FLATTEST = 1e-5  # curvature below this share of K_ii is rounding
+_FLOAT32_NOISE = 1e-6  # of a residual, as a share of ‖β‖·max K_ii
+_FIRST_STEPS = 1000  # about the fixed cost of a round of the active-set method
+_STEPS_PER_VECTOR = 8  # about the cost of its bringing one row to a bound
+_ENTRIES_PER_STEP = 25  # of its factor and tableau, that cost as much as a step here
+_CHEAP_BASIS = (
+    400  # rows; for more, a misjudged row costs so much that a finer guess pays
+)
+_FEWEST_IN_STEP = 4  # problems; fewer are finished sooner by the active-set method
 
-Budget = Callable[[int, int], float]
-"""The steps allowed, given the numbers of support vectors and of free ones."""
+
+def _target(box: Box, diagonal: Floats, target: float) -> Floats:
+    """A small C makes all outputs nearly equal, and they must still be told apart."""
+    reach = 10 * (box.upper - box.lower).max(axis=-1) * diagonal.max(axis=-1)
+    return np.asarray(np.fmax(_FINEST, target * np.fmin(1, reach)))
+
+
+def _budget(support: int, free: int) -> float:
+    """The steps that cost about what the active-set method would need from here."""
+    return _FIRST_STEPS + _STEPS_PER_VECTOR * support + free**2 / _ENTRIES_PER_STEP
 
 
 def descend(
-    gram: CachedGram, y: Floats, box: Box, beta: Floats, budget: Budget
-) -> tuple[Floats, Floats, bool]:
-    """A better feasible β, its residual y - Kβ, and whether it met the target."""
-    start, beta = beta, beta.copy()
-    longest = float(gram.diagonal.max())
-    matrix: CachedGram | None = None
+    rows: CachedRows, y: Floats, box: Box, beta: Floats
+) -> tuple[Floats, Floats]:
+    """A better feasible β for one problem, and its residual y - Kβ.
+
+    Each round takes a block of the rows that break the KKT conditions most, moves pairs
+    of them until the block is much improved, and then updates every row's residual.
+    """
+    gram, start, beta = rows.source, beta, beta.copy()
+    longest, coarsest = (
+        float(gram.diagonal.max()),
+        float(_target(box, gram.diagonal, TARGET)),
+    )
+    support = np.flatnonzero(beta)
+    residual = y - rows.times(support, beta[support])
     block: Ints = np.arange(0)
     steps = rounds = 0
     while True:
-        precise = _FLOAT32_NOISE * longest * np.sqrt(beta @ beta) > _TARGET
-        if matrix is None or (precise and matrix is not gram):
-            matrix = gram if precise else gram.single_precision()
-            support = np.flatnonzero(beta)
-            residual = y - matrix.times(support, beta[support])
-
         at_least, at_most = box.bias_limits(beta, residual)
         violation = at_least.max() - at_most.min()
         if not np.isfinite(violation):
-            return start, y, False
+            return start, y
         free = box.is_free(beta)
-        margin_rows = int(np.count_nonzero(free))
-        check_working_rows(margin_rows)
-        if violation < _TARGET or steps > budget(
-            int(np.count_nonzero(beta)), margin_rows
-        ):
-            return beta, residual, bool(violation < _TARGET)
+        check_working_rows(margin_rows := int(np.count_nonzero(free)))
+        noise = _FLOAT32_NOISE * longest * np.sqrt(beta @ beta)
+        spent = steps > _budget(int(np.count_nonzero(beta)), margin_rows)
+        target = max(
+            _FINEST, coarsest * min(1, _CHEAP_BASIS / max(1, margin_rows)) ** 2
+        )
+        if spent or violation < max(target, noise):
+            return beta, residual
 
         rounds += 1
         block = _next_block(at_least, at_most, block[free[block]], rounds)
-        K = matrix.source.block(block, block)
-        goal = max(_TARGET / 2, _BLOCK_GAIN * violation)
+        K = gram.block(block, block)
+        goal = max(target / 2, _BLOCK_GAIN * violation)
         moved, taken = _move_pairs(K, residual[block], box[block], beta[block], goal)
         steps += max(taken, _BLOCK // 4)
         change = moved - beta[block]
         beta[block] = moved
-        residual -= matrix.times(block[change != 0], change[change != 0])
+        residual -= rows.times(block[change != 0], change[change != 0])
 
 
 def _next_block(at_least: Floats, at_most: Floats, free: Ints, rounds: int) -> Ints:
@@ -128,3 +148,54 @@ def _move_pairs(
         axpy(twice[i], bias_limits, 2 * n, -step)
         axpy(twice[j], bias_limits, 2 * n, step)
     return np.clip(beta, box.lower, box.upper), steps
+
+
+def descend_together(
+    K: Floats, y: Floats, box: Box, start: Floats, target: float, steps: int
+) -> Floats:
+    """The same for many small problems, K of shape (problems, n, n), a step of each at once."""
+    n, beta = y.shape[1], start.copy()
+    diagonal = K.diagonal(axis1=1, axis2=2)
+    goal = _target(box, diagonal, target)
+    residual = (y - times(K, beta) if beta.any() else y).astype(np.float32)
+    half = (diagonal * (0.5 + _FLATTEST)).astype(np.float32) + np.finfo(np.float32).tiny
+    # Added to the residual, these give each row's limits on the bias.
+    no_rise, no_fall = (
+        a.astype(np.float32) for a in box.bias_limits(beta, np.zeros(1))
+    )
+    rows, flat = K.astype(np.float32).reshape(-1, n), beta.ravel()
+    lower, upper = box.lower.ravel(), box.upper.ravel()
+    first = here = n * np.arange(len(y))  # of each problem: in K, and among those going
+    for _ in range(steps):
+        gain = residual + no_rise
+        i = gain.argmax(axis=1)
+        gain = gain.take(here + i)[:, None] - residual
+        gain -= no_fall
+        K_i = rows.take(first + i, axis=0)
+        curvature = half - K_i
+        curvature += half.take(here + i)[:, None]
+        np.abs(curvature, out=curvature)
+        j = (gain / np.sqrt(curvature)).argmax(axis=1)
+        gap = gain.take(here + j)
+        going = gap > goal / 2
+
+        I, J = first + i, first + j
+        rise, fall = upper[I] - flat[I], flat[J] - lower[J]
+        step = gap / curvature.take(here + j) * (_OVERSHOOT / 2)
+        step = np.where(going, np.minimum(step, np.minimum(rise, fall)), 0)
+        flat[I] = raised = np.where(step < rise, flat[I] + step, upper[I])
+        flat[J] = lowered = np.where(step < fall, flat[J] - step, lower[J])
+        for own, row, value in ((here + i, I, raised), (here + j, J, lowered)):
+            no_rise.put(own, np.where(value < upper[row], 0, -np.inf))
+            no_fall.put(own, np.where(value > lower[row], 0, np.inf))
+        K_i -= rows.take(J, axis=0)
+        K_i *= step.astype(np.float32)[:, None]
+        residual -= K_i
+
+        if (count := np.count_nonzero(going)) < min(_FEWEST_IN_STEP, len(y) / 4):
+            break
+        if 3 * count < 2 * len(going):
+            kept = (a[going] for a in (residual, half, no_rise, no_fall, first, goal))
+            residual, half, no_rise, no_fall, first, goal = kept
+            here = here[:count]
+    return np.clip(beta, box.lower, box.upper)

@@ -1,0 +1,33 @@
+"""A Cholesky factorisation that Ctrl-C can interrupt."""
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from refdag._support.arrays import Floats
+
+AT_ONCE = 4096
+"""Rows that LAPACK factorises in about half a second, and inverts in one."""
+
+_PANEL = 512  # columns of a larger matrix: enough for BLAS to run at full speed
+
+
+def cholesky(H: Floats, ridge: Floats) -> Floats | None:
+    """The lower factor of the symmetric H + diag(ridge), or None if it has none.
+
+    The upper triangle of the result holds nothing of use.
+    """
+    n, L = len(H), np.array(H).T
+    L.flat[:: n + 1] += ridge
+    if n <= AT_ONCE:
+        L, failed = lapack.dpotrf(L, lower=1, clean=0, overwrite_a=1) if n else (L, 0)
+        return None if failed else L
+    for start in range(0, n, _PANEL):
+        own, below = slice(start, start + _PANEL), slice(start + _PANEL, None)
+        L[start:, own] -= (L[own, :start] @ L[start:, :start].T).T
+        L[own, own], failed = lapack.dpotrf(L[own, own], lower=1)
+        if failed:
+            return None
+        L[below, own] = blas.dtrsm(
+            1, L[own, own], L[below, own], side=1, lower=1, trans_a=1
+        )
+    return L
