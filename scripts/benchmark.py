@@ -74,9 +74,9 @@ def main() -> None:
 
 
 def isolated(
-    measure: Callable[..., dict[str, float]], *arguments: Any
+    measure: Callable[..., dict[str, float]], *arguments: Any, cap: int = CAP
 ) -> dict[str, float]:
-    """The figures from a child process. One that passes the cap has an infinite time."""
+    """The figures from a child process. Past the cap, the time is infinite."""
     context = multiprocessing.get_context("fork")
     ours, theirs = context.Pipe()
 
@@ -88,7 +88,7 @@ def isolated(
     process.start()
     theirs.close()
     try:
-        figures: dict[str, float] = ours.recv() if ours.poll(CAP) else {"fit": math.inf}
+        figures: dict[str, float] = ours.recv() if ours.poll(cap) else {"fit": math.inf}
     except EOFError:
         sys.exit("the measurement failed")
     finally:

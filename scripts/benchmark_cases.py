@@ -230,7 +230,7 @@ def _generated() -> Iterator[Case]:
 
 
 def weak(n: int, d: int, share: float, shift: float, seed: int = 0) -> Rows:
-    """Standard normal rows, of which a random share is positive and slightly shifted."""
+    """Standard normal rows, of which a random share is positive and shifted."""
     random = np.random.default_rng(seed)
     y = random.random(n) < share
     return random.normal(size=(n, d)) + shift * y[:, None], y

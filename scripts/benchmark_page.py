@@ -46,7 +46,7 @@ class Result(NamedTuple):
 
     @property
     def time_share(self) -> float:
-        """Of the limit: 3 times SVC's time plus 0.1 s, or 10 times if it is degenerate."""
+        """Of the limit: 3 times SVC's time, or 10 if degenerate, plus 0.1 s."""
         factor = 10 if self.case.kind == "degenerate" else 3
         return self.get("refdag") / (factor * self.get("SVC") + 0.1)
 

@@ -1,6 +1,6 @@
 """Solve many generated problems, and count the outcomes. See docs/oracle.md.
 
-python scripts/long_profile.py [--problems 100000] [--jobs 2]
+python scripts/long_profile.py [--problems 100000] [--large 400] [--jobs 2]
 """
 
 import argparse
@@ -10,17 +10,20 @@ import time
 from collections import Counter
 
 import numpy as np
+from benchmark_cases import noisy, weak
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
 import refdag
+from refdag import Gaussian, Linear, Polynomial
 from refdag._support.arrays import EPS
 from refdag.testing import BinaryProblem, extreme_problems, scaled_problems
 
 ROUND = 1000
-HANG_SECONDS = 60
+SLOW_SECONDS = 5
+HANG_SECONDS = 120
 
 
 def outcome(problem: BinaryProblem, screen: bool) -> str:
@@ -36,6 +39,45 @@ def outcome(problem: BinaryProblem, screen: bool) -> str:
         )
     verdict = refdag.certify(K, y, C, answer.alpha, answer.bias)
     return "certified" if verdict.optimal else "FAULT: uncertified"
+
+
+def degenerate(number: int) -> BinaryProblem:
+    """500 to 5,000 rows of weak signal, a rare class or a narrow Gaussian."""
+    random = np.random.default_rng(number)
+    n, d = round(500 * 10 ** random.random()), int(random.choice([1, 2, 2, 3, 5, 10]))
+    kernels = Gaussian(1 / d), Linear(), Polynomial(1 / d, 3, random.choice([0, 1]))
+    kernel = kernels[random.integers(len(kernels))]
+    if number % 3 == 2:
+        (X, y), kernel = (
+            noisy(n, min(d, 2), number),
+            Gaussian(10 ** random.uniform(1, 3)),
+        )
+    else:
+        share = random.uniform(0.1, 0.5) if number % 3 else random.uniform(0.01, 0.03)
+        X, y = weak(n, d, share, random.choice([0, 0.3, 1]), number)
+    X = X.round(1) if random.random() < 0.2 else X
+    return BinaryProblem(X, np.where(y, 1.0, -1.0), 10 ** random.uniform(-2, 3), kernel)
+
+
+def one_large(number: int) -> tuple[Counter[str], float]:
+    """The outcome of a large degenerate problem, and how long its fit took."""
+    X, y, C, kernel = problem = degenerate(number)
+    faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
+    start = time.perf_counter()
+    try:
+        node = refdag.DAGSVM(float(C), kernel).fit(X, y).node(1, -1)
+    except refdag.SolverError:
+        result = "FAULT: refused"
+        seconds = time.perf_counter() - start
+    else:
+        seconds = time.perf_counter() - start
+        alpha = np.bincount(node.support, node.alpha, len(y)).astype(float)
+        verdict = refdag.certify(problem.K, y, C, alpha, node.bias)
+        result = "certified" if verdict.optimal else "FAULT: uncertified"
+    faulthandler.cancel_dump_traceback_later()
+    if result != "certified" or seconds > SLOW_SECONDS:
+        print(f"{result} in {seconds:.1f} s: large problem {number}")
+    return Counter([f"large: {result}"]), seconds
 
 
 def one_round(number: int) -> tuple[Counter[str], float]:
@@ -74,13 +116,13 @@ def one_round(number: int) -> tuple[Counter[str], float]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--problems", type=int, default=100_000)
+    parser.add_argument("--large", type=int, default=400)
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
-    rounds = max(1, options.problems // ROUND)
-    tasks = (delayed(one_round)(number) for number in range(rounds))
-    done = list(
-        tqdm(Parallel(options.jobs, return_as="generator")(tasks), total=rounds)
-    )
+    tasks = [delayed(one_large)(number) for number in range(options.large)]
+    tasks += [delayed(one_round)(number) for number in range(options.problems // ROUND)]
+    results = Parallel(options.jobs, return_as="generator")(tasks)
+    done = list(tqdm(results, total=len(tasks), disable=None))
     total = sum((counts for counts, _ in done), Counter[str]())
     for name, count in sorted(total.items()):
         print(f"{count:8,} {name}")

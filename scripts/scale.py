@@ -1,78 +1,136 @@
-"""Time and memory at large sizes, and a grid search. See docs/benchmark.md.
+"""Time the largest jobs, the tools and the commands, and write docs/scale.md.
 
     python scripts/scale.py --data DIR
 
-DIR holds shuttle.npz and satimage.npz. Covertype must be in $REFDAG_DATA or the cache.
+DIR holds satimage.npz. Covertype must be in $REFDAG_DATA or the cache. It needs Linux.
 """
 
 import argparse
-from collections.abc import Callable
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from benchmark import PeakMemory, best_time
+from benchmark import best_time, isolated
+from benchmark_cases import Rows, clusters, noisy, standardised, weak
+from benchmark_page import CAP, DOCS, machine
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.svm import SVC
 
 import refdag
-from refdag._support.arrays import Floats, Labels
+from refdag._support.files import write_text
+from refdag._support.text import figure, table
 from refdag.experiments import datasets
 
-
-def measure(name: str, call: Callable[[], object]) -> None:
-    with PeakMemory() as memory:
-        seconds = best_time(call, most=1)
-    print(f"{name}: {seconds:.2f} s, {memory.megabytes:.0f} MB more", flush=True)
+_PATIENCE = 5  # times the benchmark's cap, for the large jobs
 
 
-def standardised(path: Path) -> tuple[Floats, Labels]:
-    arrays = np.load(path)
-    X = arrays["X_train"].astype(float)
-    return (X - X.mean(axis=0)) / X.std(axis=0), arrays["y_train"]
+def seconds(
+    call: Callable[[], object], warm: Callable[[], object] = int, cap: int = CAP
+) -> str:
+    """The time of a call in a process of its own, which first calls `warm`."""
+
+    def measure() -> dict[str, float]:
+        warm()
+        return {"fit": best_time(call)}
+
+    taken = isolated(measure, cap=cap)["fit"]
+    return figure(taken) if taken < cap else f"over {cap}"
+
+
+def large_jobs(satimage: Rows) -> Iterator[tuple[str, str, str]]:
+    def intelex(*rows: Any) -> None:
+        from sklearnex.svm import SVC
+
+        SVC(C=10, gamma=0.5).fit(*rows)
+
+    few = np.eye(8), np.arange(8)
+    start_workers = partial(refdag.OneVsRestSVM(n_jobs=-1).fit, *few)
+    data, model = datasets.load("covertype"), refdag.DAGSVM(C=10, sigma=1, n_jobs=-1)
+    kept = np.random.default_rng(0).permutation(len(data.y_test))[:40_000]
+    rows, cap = (data.X_test[kept], data.y_test[kept]), _PATIENCE * CAP
+    yield (
+        "Fit 40,000 random rows of Covertype, against intelex",
+        seconds(partial(model.fit, *rows), start_workers, cap),
+        seconds(partial(intelex, *rows), partial(intelex, *few), cap),
+    )
+
+    grid = {"C": [0.1, 1, 10, 100, 1000], "gamma": [0.003, 0.01, 0.03, 0.1, 0.3]}
+    folds = list(StratifiedKFold(3, shuffle=True, random_state=0).split(*satimage))
+    search = partial(
+        GridSearchCV(SVC(), grid, cv=folds, n_jobs=-1, refit=False).fit, *satimage
+    )
+    select = partial(
+        refdag.select,
+        *satimage,
+        C=grid["C"],
+        gamma=grid["gamma"],
+        folds=folds,
+        n_jobs=-1,
+    )
+    yield (
+        "A 5×5 grid on satimage, three folds, against `GridSearchCV`",
+        seconds(select, select),
+        seconds(search, search),
+    )
+
+    model.set_params(n_jobs=None).fit(data.X, data.y)
+    yield (
+        "Predict Covertype's 565,892 test rows",
+        seconds(partial(model.predict, data.X_test)),
+        "",
+    )
+
+
+def tools(X: Any, y: Any, folder: Path) -> Iterator[str]:
+    model = refdag.DAGSVM().fit(X, y)
+    yield seconds(partial(refdag.DAGSVM().fit, X, y))
+    yield seconds(partial(refdag.bounds.leave_one_out, model, X, y))
+    yield seconds(lambda: str(refdag.bounds.report(model)))
+    yield seconds(partial(refdag.CompressedDAGSVM().fit, X, y))
+    np.savetxt(folder / "rows.csv", np.column_stack([X, y]), "%.6g", ",")
+    for words in ("fit rows.csv -o model", "predict model rows.csv", "report model"):
+        command = [sys.executable, "-m", "refdag", *words.split()]
+        yield seconds(
+            partial(
+                subprocess.run, command, cwd=folder, check=True, capture_output=True
+            )
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, metavar="DIR")
-    folder = parser.parse_args().data
-
-    X, y = standardised(folder / "shuttle.npz")
-    measure("Fit, shuttle", partial(refdag.DAGSVM().fit, X, y))
-
-    X, y = standardised(folder / "satimage.npz")
-    Cs, gammas = [0.1, 1, 10, 100, 1000], [0.003, 0.01, 0.03, 0.1, 0.3]
-    folds = list(StratifiedKFold(3, shuffle=True, random_state=0).split(X, y))
-    search = GridSearchCV(
-        SVC(), {"C": Cs, "gamma": gammas}, cv=folds, n_jobs=-1, refit=False
-    )
-    for _ in range(2):  # the first round starts the workers
-        measure("5×5 grid, GridSearchCV", partial(search.fit, X, y))
-        measure(
-            "5×5 grid, select",
-            partial(refdag.select, X, y, C=Cs, gamma=gammas, folds=folds, n_jobs=-1),
-        )
-
-    data, model = datasets.load("covertype"), refdag.DAGSVM(C=10, sigma=1)
-    model.fit(data.X, data.y)
-    for rows in (500_000, 5_000_000):
-        many = np.resize(data.X_test.astype(np.float32), (rows, 54))
-        measure(f"Predict, {rows:,} rows of Covertype", partial(model.predict, many))
-    del many
-
-    shuffled = np.random.default_rng(0).permutation(len(data.y_test))
-    for rows in (11_000, 110_000):
-        kept = shuffled[:rows]
-        measure(
-            f"Fit, {rows:,} rows of Covertype",
-            partial(model.fit, data.X_test[kept], data.y_test[kept]),
-        )
-        largest = max(model.model_.nodes, key=lambda node: len(node.alpha))
-        free = np.sum(largest.alpha < model.C)
-        print(
-            f"  largest node: {len(largest.alpha):,} support vectors, {free:,} of them "
-            "free"
-        )
+    arrays = np.load(parser.parse_args().data / "satimage.npz")
+    satimage = standardised(arrays["X_train"], arrays["y_train"])
+    samples = {
+        "satimage": satimage,
+        "weak 2000x2": weak(2000, 2, 0.1, 0.3),
+        "rare 5000x10": weak(5000, 10, 0.01, 0.3),
+        "noisy 4000x5": noisy(4000, 5),
+        "300 classes of 2 to 20": clusters(300, 2, 20),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        by_tool = [
+            (name, *tools(*rows, Path(folder))) for name, rows in samples.items()
+        ]
+    names = "fit", "leave_one_out", "report", "CompressedDAGSVM"
+    commands = "refdag fit", "refdag predict", "refdag report"
+    parts = [
+        "# Large jobs, tools and commands",
+        f"Written by `python scripts/scale.py --data DIR`, on {machine()}. In seconds.",
+        "## On all cores, with warm workers",
+        table(("Job", "refdag", "The peer"), large_jobs(satimage)),
+        "## At default settings",
+        "The commands' times include starting Python.",
+        table(("Rows", *(f"`{name}`" for name in (*names, *commands))), by_tool),
+    ]
+    write_text(DOCS / "scale.md", "\n\n".join(parts))
+    print((DOCS / "scale.md").read_text("utf-8"))
 
 
 if __name__ == "__main__":

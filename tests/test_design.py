@@ -47,6 +47,17 @@ def test_the_textbook_route_calls_nothing_of_the_fast_one(kernel):
     assert not [file for file in files if "/refdag/fast/" in Path(file).as_posix()]
 
 
+def apart(one, other, longest):
+    """How far two certified answers' outputs can differ, where k(x, x) ≤ `longest`.
+
+    With a KKT violation of v, ‖w - w*‖² is at most v·Σα.
+    """
+    violation = one.certificate.kkt_violation + other.certificate.kkt_violation
+    return 1e-8 + 4 * np.sqrt(
+        violation * (one.alpha.sum() + other.alpha.sum()) * longest
+    )
+
+
 def by_textbook(call):
     """Unguarded CVXOPT fails on a few degenerate problems; they decide nothing."""
     try:
@@ -60,10 +71,8 @@ def test_both_routes_solve_a_problem_alike(problem, screen):
     K, y, C = problem.K, problem.y, problem.C
     plain = by_textbook(lambda **route: refdag.solve(K, y, C, **route))
     fast = refdag.solve(K, y, C, screen=screen)
-    # With a violation of v, ‖w - w*‖² is at most v·Σα; and no row is longer than this.
-    violations = plain.certificate.kkt_violation + fast.certificate.kkt_violation
-    apart = np.sqrt(violations * (plain.alpha + fast.alpha).sum() * K.diagonal().max())
-    assert fast.margins == pytest.approx(plain.margins, abs=1e-8 + 4 * apart)
+    allowed = apart(fast, plain, K.diagonal().max())
+    assert fast.margins == pytest.approx(plain.margins, abs=allowed)
 
 
 @st.composite
@@ -90,7 +99,10 @@ def test_both_routes_fit_and_predict_alike(sample, kind, kernel, C):
     )
     points = plain.fit_.evaluator.prepared(Z)
     outputs = fast.model_.outputs(points)
-    assert outputs == pytest.approx(plain.model_.outputs(points), rel=1e-6, abs=1e-6)
+    longest = fast.model_.kernel(points, points).diagonal().max()
+    for k, nodes in enumerate(zip(fast.model_.nodes, plain.model_.nodes, strict=True)):
+        expected = plain.model_.outputs(points)[:, k]
+        assert outputs[:, k] == pytest.approx(expected, abs=apart(*nodes, longest))
     assert np.array_equal(fast.predict(Z), fast.fit_.rule.choose(fast.model_, outputs))
     assert np.array_equal(fast.fit_.record.picked, plain.fit_.record.picked)
 

@@ -32,9 +32,9 @@ def check_convex(
 
     If X is a part of `whole`, the advice is what would mend all the parts.
     """
-    K = _matrix(kernel, X)
-    if _fault(K, _FLOAT64_NOISE) is None:
+    if is_convex(kernel, X):
         return
+    K = _matrix(kernel, X)
     # A matrix that holds only float32 numbers has float32's rounding.
     with np.errstate(over="ignore"):
         single = np.array_equal(K, K.astype(np.float32))
@@ -42,7 +42,7 @@ def check_convex(
     if fault := _fault(K, noise):
         advice = "If only rounding made it so, use (K + K.T) / 2."
         if fault == _INDEFINITE:
-            advice = _ridge_advice(K if whole is None else _matrix(kernel, whole))
+            advice = _ridge_advice(_matrix(kernel, X if whole is None else whole))
         raise SolverError(
             f"the kernel matrix is {fault}, so no answer can be certified. {advice} "
             "Otherwise use a kernel that is an inner product (for a polynomial, "
@@ -63,6 +63,7 @@ def _matrix(kernel: Callable[[Points, Points], Floats], X: Points) -> Floats:
 
 
 def _fault(K: Floats, noise: float) -> str | None:
+    """What is wrong with K, which is overwritten."""
     diagonal = K.diagonal()
     if (diagonal < 0).any() or K[diagonal == 0].any():
         return _INDEFINITE
@@ -75,7 +76,7 @@ def _fault(K: Floats, noise: float) -> str | None:
         ):
             return "not symmetric"
     ridge = np.where(diagonal > 0, noise * diagonal, 1)
-    return _INDEFINITE if cholesky(K, ridge) is None else None
+    return _INDEFINITE if cholesky(K, ridge, overwrite=True) is None else None
 
 
 def _ridge_advice(K: Floats) -> str:

@@ -1,9 +1,10 @@
-"""A Cholesky factorisation that Ctrl-C can interrupt."""
+"""A Cholesky factorisation that threads can share and Ctrl-C can interrupt."""
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from refdag._support.arrays import Floats
+from refdag._support.threads import spread
 
 AT_ONCE = 4096
 """Rows that LAPACK factorises in about half a second, and inverts in one."""
@@ -11,19 +12,24 @@ AT_ONCE = 4096
 _PANEL = 512  # columns of a larger matrix: enough for BLAS to run at full speed
 
 
-def cholesky(H: Floats, ridge: Floats) -> Floats | None:
+def cholesky(H: Floats, ridge: Floats, overwrite: bool = False) -> Floats | None:
     """The lower factor of the symmetric H + diag(ridge), or None if it has none.
 
     The upper triangle of the result holds nothing of use.
     """
-    n, L = len(H), np.array(H).T
-    L.flat[:: n + 1] += ridge
+    n, L = len(H), np.array(H, order="C", copy=not overwrite or None).T
+    L[np.diag_indices(n)] += ridge
     if n <= AT_ONCE:
         L, failed = lapack.dpotrf(L, lower=1, clean=0, overwrite_a=1) if n else (L, 0)
         return None if failed else L
     for start in range(0, n, _PANEL):
         own, below = slice(start, start + _PANEL), slice(start + _PANEL, None)
-        L[start:, own] -= (L[own, :start] @ L[start:, :start].T).T
+
+        def update(first: int, own: slice = own) -> None:
+            rows, done = slice(first, first + 2 * _PANEL), slice(own.start)
+            L[rows, own] -= (L[own, done] @ L[rows, done].T).T
+
+        spread(update, range(start, n, 2 * _PANEL))
         L[own, own], failed = lapack.dpotrf(L[own, own], lower=1)
         if failed:
             return None

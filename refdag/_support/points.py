@@ -86,6 +86,8 @@ def squared_distances(X: Points, Z: Points, times: float) -> Floats:
             return _from_differences(X, Z, times)
         centre = Z.sum(axis=0) / len(Z)
         P, Q = X - centre, Z - centre
+    elif sparse.issparse(X) and sparse.issparse(Z):
+        P, Q = _centred_where_common(X, Z)
     p, q = times * squared_norms(P), times * squared_norms(Q)
     out = inner_products(P, -2 * times * Q)
     out += p[:, None]
@@ -105,6 +107,23 @@ def squared_distances(X: Points, Z: Points, times: float) -> Floats:
     if not 2 * (p.max() + q.max()) < -_LEAST_EXPONENT:
         np.maximum(out, _LEAST_EXPONENT, out=out)
     return out
+
+
+def _centred_where_common(X: sparse.csr_array, Z: sparse.csr_array) -> list[Points]:
+    """Both, less Z's mean in the columns that most of its rows use: still sparse."""
+    used, place, counts = np.unique(Z.indices, return_inverse=True, return_counts=True)
+    common = 2 * counts > Z.shape[0]
+    mean = np.bincount(place, Z.data)[common] / Z.shape[0]
+
+    def centre(n: int) -> sparse.csr_array:
+        entries = (
+            np.tile(mean, n),
+            np.tile(used[common], n),
+            len(mean) * np.arange(n + 1),
+        )
+        return sparse.csr_array(entries, shape=(n, Z.shape[1]))
+
+    return [A - centre(A.shape[0]) if common.any() else A for A in (X, Z)]
 
 
 def _from_differences(X: Floats, Z: Floats, times: float) -> Floats:

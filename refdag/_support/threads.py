@@ -1,13 +1,20 @@
-"""Keeping BLAS to one thread while refdag works, and giving its setting back."""
+"""Threads of our own over fixed parts, with BLAS held to one thread meanwhile."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+
+_helpers: ContextVar[int] = ContextVar("helpers", default=1)
 _lock = threading.Lock()
 _shared_settings: list[dict[Any, int]] = []  # one entry for each caller now inside
 
@@ -46,6 +53,34 @@ def single_threaded_blas() -> Iterator[int]:
 def _set(threads: dict[Any, int]) -> None:
     for blas, count in threads.items():
         blas.set_num_threads(count)
+
+
+@contextmanager
+def helped_by(threads: int) -> Iterator[None]:
+    """Within the block, `spread` uses so many threads."""
+    before = _helpers.set(threads)
+    try:
+        yield
+    finally:
+        _helpers.reset(before)
+
+
+def spread(function: Callable[[Part], Result], parts: Iterable[Part]) -> list[Result]:
+    """`function` of each part, on as many threads as `helped_by` allows.
+
+    The parts never depend on that number, and so neither does a result.
+    """
+    parts = list(parts)
+    if (count := min(_helpers.get(), len(parts))) < 2:
+        return list(map(function, parts))
+    settings = np.geterr()
+
+    def run(part: Part) -> Result:
+        with single_threaded_blas(), np.errstate(**settings):
+            return function(part)
+
+    with ThreadPoolExecutor(count) as pool:
+        return list(pool.map(run, parts))
 
 
 def thread_count(n_jobs: int | None, default: int) -> int:

@@ -10,13 +10,16 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from refdag._support import memory
 from refdag._support.errors import TooLargeError
 from refdag._support.signals import exiting_on_sigterm
-from refdag._support.threads import single_threaded_blas
+from refdag._support.threads import helped_by, single_threaded_blas, thread_count
 
 if TYPE_CHECKING:
     from tqdm import tqdm
 
 Result = TypeVar("Result")
 
+_IMBALANCE = (
+    1.3  # threads within a task gain less than workers do, by about this factor
+)
 _IDLE_WORKER = 150_000_000  # bytes of a process that has loaded NumPy, SciPy and CVXOPT
 
 
@@ -49,31 +52,44 @@ class Workers:
         function: Callable[..., Result],
         tasks: Sequence[tuple[Any, ...]],
         what: str,
+        costs: Sequence[float] = (),
     ) -> list[Result]:
         """`function(*task)` for each task, in order, each on one BLAS thread.
 
         Workers on this machine split its memory evenly. A task that needs more than
-        its share is run afterwards, by itself.
+        its share is run afterwards, by itself, with a thread for each worker. So is one
+        whose cost, among the descending `costs`, would leave the other workers idle.
         """
         results: dict[int, Result] = {}
         with self.progress(what, len(tasks)) as progress:
+            first = self._too_costly(costs)
             with exiting_on_sigterm():  # joblib then stops its workers
-                for k, result in enumerate(self._in_parallel(function, tasks)):
+                done = self._in_parallel(function, tasks[first:])
+                for k, result in enumerate(done, first):
                     if not isinstance(result, _Deferred):
                         results[k] = result
                         progress.update()
-            with single_threaded_blas():
+            with single_threaded_blas(), helped_by(thread_count(self.n_jobs, 1)):
                 for k, task in enumerate(tasks):
                     if k not in results:
                         results[k] = function(*task)
                         progress.update()
         return [results[k] for k in range(len(tasks))]
 
+    def _too_costly(self, costs: Sequence[float]) -> int:
+        """How many of the first tasks cost more than a worker's share of the rest."""
+        workers, left = thread_count(self.n_jobs, 1), sum(costs)
+        for k, cost in enumerate(costs):
+            if cost * workers <= _IMBALANCE * left:
+                return k
+            left -= cost
+        return len(costs)
+
     def _in_parallel(
         self, function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]]
     ) -> Iterable[Result | _Deferred]:
         """The results of all the tasks, or of none if there is only one worker."""
-        if len(tasks) == 1 or self.n_jobs == 1:
+        if len(tasks) < 2 or self.n_jobs == 1:
             return ()
         from joblib.parallel import Parallel, delayed, get_active_backend
 

@@ -27,6 +27,7 @@ from refdag.reference.voting import Dag
 
 _MISMATCH = "leave_one_out needs the X, y and sample_weight of the fit"
 _SUM_OF_SHARES = 1e-14  # by which duplicates' multipliers may miss their total C
+_TABULATED_ROWS = 4096  # of a pair whose whole kernel matrix is kept: 134 MB
 
 
 def leave_one_out(model: SVM, X: Any, y: Any, sample_weight: Any = None) -> Labels:
@@ -90,7 +91,7 @@ def leave_one_out(model: SVM, X: Any, y: Any, sample_weight: Any = None) -> Labe
 def _refitted(
     fit: Fit, data: TrainingData, a: int, b: int, rows: Ints, before: Floats
 ) -> Floats:
-    """The a-b node's output at each of these rows, when that row is left out."""
+    """For each of these rows, a number with the a-b node's sign when it is left out."""
     sample, C, model = data.sample, float(fit.params["C"]), fit.model
     kernel = model.kernel if data.matrix is None else Lookup(data.matrix)
     members, problem = pose(
@@ -104,15 +105,25 @@ def _refitted(
 
     after, points = before.copy(), sample.point_of_row[rows]
     matters = members[decisive(y, problem.C, solution.alpha, solution.margins)]
+    # Only the sign matters, and a row that is misclassified stays so when it is left
+    # out: adding the two optimality inequalities shows that its slack cannot shrink.
+    is_right = np.where(sample.codes[points] == a, before, -before) > -ON_MARGIN
+    wanted = np.flatnonzero(np.isin(points, matters) & is_right)
+    if len(wanted) * len(node.support) > len(y) and len(y) <= _TABULATED_ROWS:
+        table = Lookup(
+            kernel(problem.X, problem.X)
+        )  # each certificate needs its values
+        problem = problem._replace(kernel=table, X=table.points)
     solver = Solver(problem, fit.params["solver"])
-    for k in np.flatnonzero(np.isin(points, matters)):
+    for k in wanted:
         i = np.searchsorted(members, points[k])
         duplicates = slice(*sample.row_starts[points[k] : points[k] + 2])
         left = sample.row_weights[duplicates][sample.rows[duplicates] != rows[k]]
         smaller = problem.C.copy()
         smaller[i] = C * left.sum() if len(left) else 0
         if smaller[y == y[i]].any():
-            after[k] = y[i] * solver.solve(smaller, solution.alpha).margins[i]
+            refitted = solver.solve(smaller, solution.alpha, decided=True)
+            after[k] = y[i] * refitted.margins[i]
         else:  # the class is gone, and so loses every test
             after[k] = -y[i]
     return np.where(np.abs(after) > model.negligible[model.node_of[a, b]], after, 0)

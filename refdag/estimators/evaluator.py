@@ -2,14 +2,18 @@
 
 import math
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from scipy import sparse
 
 from refdag._support.arrays import Floats, Ints, Labels, Points, batches, in_parts
 from refdag._support.points import dense
-from refdag._support.threads import single_threaded_blas, thread_count
+from refdag._support.threads import (
+    helped_by,
+    single_threaded_blas,
+    spread,
+    thread_count,
+)
 from refdag.estimators.scaling import Scaling
 from refdag.fast.predicting.predictor import FEW_ROWS, Predictor
 from refdag.reference.ddag import Walk
@@ -79,10 +83,6 @@ class Evaluator:
         def run(rows: Points) -> Labels:
             return work(self.prepared(rows))
 
-        def run_in_thread(part: slice) -> Labels:
-            with single_threaded_blas():
-                return run(X[part])
-
         n, model = X.shape[0], self.model
         if n < FEW_ROWS:
             return run(X)
@@ -94,6 +94,6 @@ class Evaluator:
             count = max(math.ceil(n / size), min(threads, worth))
             if count == 1:
                 return run(X)
-            with ThreadPoolExecutor(threads) as pool:
+            with helped_by(threads):
                 parts = batches(n, 1, math.ceil(n / count))
-                return np.concatenate(list(pool.map(run_in_thread, parts)))
+                return np.concatenate(spread(lambda part: run(X[part]), parts))

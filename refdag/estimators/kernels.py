@@ -10,7 +10,7 @@ from scipy import sparse
 from refdag._support.arrays import CACHE_ENTRIES, Floats, Points, batches
 from refdag.reference.kernels import Gaussian, Kernel, Linear, Polynomial
 
-_GATHER_COST = 8  # of one scattered entry, against one of a whole row
+_GATHER_COST = 16  # of one scattered entry, against one of a whole row
 
 BUILT_IN: dict[type, str] = {Gaussian: "rbf", Polynomial: "poly", Linear: "linear"}
 """An object of one of these types means the same as its name with its parameters."""

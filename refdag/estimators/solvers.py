@@ -35,7 +35,7 @@ class Solver:
         screen: bool = True,
         decided: bool = False,
     ) -> Solution:
-        """The certified optimum. The other arguments are those of `Search.proposals`."""
+        """The certified optimum. The arguments are those of `Search.proposals`."""
         problem = self._problem._replace(C=C)
         if self._search is None:
             return _by_textbook(problem)

@@ -12,7 +12,7 @@ recomputed from the kernel's definition.
 import numpy as np
 from scipy import sparse
 
-from refdag._support.arrays import ALL, Floats, Index, Ints, Points, power
+from refdag._support.arrays import Floats, Points, power
 from refdag._support.points import (
     FAR,
     OVERFLOWING,
@@ -79,24 +79,14 @@ class Expansion:
         """k(x, z) to float64's precision, shape (n, m)."""
         left, size = self.left(X)
         K = self.finish(inner_products(left, self.right))
-        return self.recomputed(K, X, size, np.arange(len(size)), ALL)
-
-    def recomputed(
-        self, K: Floats, X: Points, size: Floats, rows: Ints, columns: Index
-    ) -> Floats:
-        """K = k(X[rows], Z[columns]), with the entries that cancelled recomputed."""
         if not isinstance(self.kernel, Gaussian):
             return K
-        size = size[rows]
-        worst = max(self.largest, size.max(initial=0))
-        if not worst < OVERFLOWING:
-            return self.kernel(X[rows], self.Z[columns])
-        if self.largest <= FAR:
-            return K
-        i, j = np.flatnonzero(size > FAR), np.flatnonzero(self.size[columns] > FAR)
-        near = K[i[:, None], j] > np.exp(-UNDERFLOWING)
-        i, j = i[near.any(axis=1)], j[near.any(axis=0)]
-        if len(i):
-            points = np.arange(len(self.size))[columns][j]
-            K[i[:, None], j] = self.kernel(X[rows[i]], self.Z[points])
+        if not max(self.largest, size.max()) < OVERFLOWING:
+            return self.kernel(X, self.Z)
+        if self.largest > FAR:
+            i, j = np.flatnonzero(size > FAR), np.flatnonzero(self.size > FAR)
+            near = K[i[:, None], j] > np.exp(-UNDERFLOWING)
+            i, j = i[near.any(axis=1)], j[near.any(axis=0)]
+            if len(i):
+                K[i[:, None], j] = self.kernel(X[i], self.Z[j])
         return K

@@ -15,6 +15,7 @@ import numpy as np
 
 from refdag._support.arrays import EPS, Floats, Points, batches
 from refdag._support.errors import SolverError
+from refdag._support.threads import spread
 from refdag.reference.kernels import Kernel
 
 TOLERANCE = 1e-9
@@ -140,7 +141,7 @@ class Conditions:
         failures = tuple(name for name, fails in self.fails.items() if fails)
         fields = not failures, *self.figures.tolist(), tuple(worst.tolist()), failures
         return Solution(
-            self.alpha, float(self.bias), Certificate(*fields), self.margins
+            self.alpha, float(self.bias), Certificate._make(fields), self.margins
         )
 
 
@@ -153,10 +154,13 @@ def examine(
     support = np.flatnonzero(alpha)
     vectors, beta = X[support], (alpha * y)[support]
     projections, magnitude = np.zeros((2, len(y)))
-    for rows in batches(len(y) if len(support) else 0, len(support)):
+
+    def add_up(rows: slice) -> None:
         K = kernel(X[rows], vectors)
         projections[rows] = K @ beta
         magnitude[rows] = np.abs(K, out=K) @ np.abs(beta)
+
+    spread(add_up, batches(len(y) if len(support) else 0, len(support)))
     return Conditions(y, C, alpha, bias, projections, magnitude, tolerance)
 
 

@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 import refdag
+from refdag.estimators.training import groups
 from refdag.fast.expansion import Expansion
 from refdag.fast.predicting.class_sums import ClassSums
 from refdag.fast.solving import batch, search
+from refdag.fast.solving.gram import Gram
 from tests.fast.test_predicting import near_boundaries
 from tests.helpers import assert_certified, blobs
 
@@ -19,8 +21,9 @@ X, Y = blobs(3, 40, features=4, spread=2)
 def test_a_wrong_kernel_value_earns_no_certificate(monkeypatch):
     X, Y = blobs(2, 40, features=4, spread=2)
     assert_certified(refdag.DAGSVM(C=10).fit(X, Y), X, Y)
-    monkeypatch.setattr(Expansion, "finish", lambda _, products: np.exp(0.5 * products))
-    # The search may still find the optimum, from the residuals that the reference gives.
+    block = Gram.block
+    monkeypatch.setattr(Gram, "block", lambda *arguments: block(*arguments) ** 1.001)
+    # The search may still find the optimum, from the reference's own residuals.
     with suppress(refdag.SolverError):
         assert_certified(refdag.DAGSVM(C=10).fit(X, Y), X, Y)
     monkeypatch.setattr(search, "_PROPOSALS", 1)
@@ -51,22 +54,24 @@ def discard_cvxopts_result(monkeypatch):
 
 def test_cvxopt_decides_the_active_set_of_a_problem(monkeypatch, work):
     """Without a guess, it is given every row of so small a problem."""
-    rows, y = blobs(2, 15, features=4, spread=2)
+    rows, y = blobs(2, 12, features=4, spread=2)
     problem = refdag.Gaussian(0.1)(rows, rows), 2 * y - 1, 1
     refdag.solve(*problem, screen=False)
-    assert work["sweeps"] == 0
+    assert work["sweeps"] < 5
     discard_cvxopts_result(monkeypatch)
     refdag.solve(*problem, screen=False)
-    assert work["sweeps"] > 10
+    assert work["sweeps"] > 15
 
 
 def test_cvxopt_decides_the_active_sets_of_a_batch(monkeypatch, work):
-    sample = blobs(20, 15, features=4, spread=2)
+    monkeypatch.setattr(groups, "_ATTEMPTS", 1)
+    monkeypatch.setattr(batch, "_STEPS_PER_ROW", 0)  # no guess
+    sample = blobs(20, 10, features=4, spread=2)
     refdag.DAGSVM().fit(*sample)
-    assert work["factorisations"] < 10
+    assert work["factorisations"] < 40
     discard_cvxopts_result(monkeypatch)
     refdag.DAGSVM().fit(*sample)
-    assert work["factorisations"] > 50
+    assert work["factorisations"] > 150
 
 
 def labels_that_differ():
@@ -74,6 +79,11 @@ def labels_that_differ():
     Z = near_boundaries(model, X)
     plain = model.fit_.rule.choose(model.model_, model.model_.outputs(Z))
     return np.sum(model.predict(Z) != plain)
+
+
+def test_a_wrong_kernel_value_in_predicting_changes_labels(monkeypatch):
+    monkeypatch.setattr(Expansion, "finish", lambda _, sums: np.exp(1.001 * sums))
+    assert labels_that_differ() > 0
 
 
 def test_a_float32_bound_that_is_too_small_changes_labels(monkeypatch):

@@ -12,7 +12,7 @@ from refdag.fast.solving import cache
 from refdag.fast.solving.batch import propose
 from refdag.reference.kernels import Gaussian, Linear, Polynomial
 from refdag.testing import binary_problems, extreme_problems, scaled_problems
-from tests.helpers import blobs, violation_beyond_allowance
+from tests.helpers import assert_certified, blobs, violation_beyond_allowance
 from tests.rational import solve_exactly
 
 
@@ -176,3 +176,17 @@ def test_heavy_overlap_with_low_rank_and_a_large_C(kernel):
     K = kernel(X, X)
     solution = refdag.solve(K, y, 1e5)
     assert violation_beyond_allowance(K, y, 1e5, solution.alpha, solution.bias) <= 0
+
+
+@given(
+    st.lists(st.integers(1, 30), min_size=5, max_size=9),
+    st.sampled_from(["rbf", "linear", "poly"]),
+    st.integers(-6, 5),
+    st.booleans(),
+)
+def test_groups_of_unequal_degenerate_pairs(sizes, kernel, exponent, lattice):
+    random, y = np.random.default_rng(sizes), np.repeat(range(len(sizes)), sizes)
+    X = random.uniform(-1, 1, (len(y), 2))
+    X, weights = X.round() if lattice else X, 10.0 ** random.integers(-3, 1, len(y))
+    model = refdag.DAGSVM(10.0**exponent, kernel, gamma=1).fit(X, y, weights)
+    assert_certified(model, X, y, weights)

@@ -24,7 +24,7 @@ def libsvm(K, y, C, tol=1e-5):
 
 
 def cuts_small_alphas(K, y, C):
-    alpha, bias, *_ = refdag.solve(K, y, C)
+    alpha, bias = libsvm(K, y, C)
     return np.where(alpha > 1e-5, alpha, 0), bias
 
 

@@ -17,8 +17,9 @@ from refdag._support.workers import Workers
 from refdag.estimators.nodes import NUMBERS, Nodes
 from refdag.estimators.solvers import Route
 from refdag.estimators.training.compression_set import ON_MARGIN, fixes_bias
-from refdag.estimators.training.groups import Solved, solve_machines
+from refdag.estimators.training.machines import solve_machines
 from refdag.estimators.training.sample import Sample
+from refdag.estimators.training.solved import Solved
 from refdag.estimators.training.tasks import Machines, check_kernel
 from refdag.reference.kernels import Kernel
 
@@ -50,7 +51,7 @@ def fit_greedily(
                 break
             rounds.picked[new] = True
             progress.update(len(new))
-            # A new point changes a node if it is within its margin, or may move its bias.
+            # A new point changes a node by being within its margin, or by its bias.
             touched, own = np.zeros((n, n), dtype=bool), sample.codes[new]
             touched[own] = (
                 rounds.margins[:, new].T < 1 + ON_MARGIN

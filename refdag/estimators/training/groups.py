@@ -1,11 +1,10 @@
-"""Some machines of a sample, solved in groups of about one size, and certified.
+"""Small pairs of about one size, solved together.
 
-All that the fast route proposes is judged here, by the reference's kernel and conditions.
+The fast route proposes. The kernel values and the conditions that judge it are the
+reference's, and it is given them read-only.
 """
 
-from collections.abc import Iterator, Sequence
-from itertools import product
-from typing import NamedTuple
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -13,226 +12,132 @@ from refdag._support.arrays import Floats, Ints, freeze, times
 from refdag._support.errors import naming
 from refdag._support.validation import check_kernel_values
 from refdag.estimators.kernels import Lookup
-from refdag.estimators.nodes import Nodes
-from refdag.estimators.solvers import Route, Solver
-from refdag.estimators.training.compression_set import decisive
+from refdag.estimators.solvers import Solver
 from refdag.estimators.training.sample import Sample
+from refdag.estimators.training.solved import Solved
 from refdag.fast.solving import batch
-from refdag.reference.certificate import Conditions, Problem, Solution, judge
+from refdag.reference.certificate import Conditions, Problem
 from refdag.reference.kernels import Kernel
-from refdag.reference.node import measures
-from refdag.reference.train import pose
 
-REST = -1
-"""In place of a machine's second class, for 1-v-r."""
+_GROWTH = 1.3  # from a group's smallest problem to its largest: padding stays cheap
+_FEWEST_ENTRIES = 2**18  # of a group's matrices, which cost about what its calls do
+_MOST_ENTRIES = 2**22  # 32 MB, which the allocator reuses
+_MOST_PROBLEMS = 4096  # CVXOPT steps them all by one length, so more take longer
+_MOST_POINTS = 6000  # whose whole kernel matrix is made: 300 MB
 
-_GROWTH = (
-    1.3  # of a group's largest problem over its smallest, so that padding is cheap
-)
-_GROUP_ENTRIES = 2**22  # of a group's matrices: 16 MB, which the shared cache holds
-_WORTH_GROUPING = 2**15  # entries whose arithmetic outweighs a group's fixed cost
-_ROWS_PER_PROBLEM = (
-    24  # a step in a group costs what it does alone for so many problems
-)
-_MOST_PROBLEMS = 4096
+# A step of a group costs what ten steps of one problem do, and a problem takes about a
+# step for each row. One by itself also pays a fixed cost, like 24 of a group's steps.
+_STEP_COST = 10
+_FIXED_STEPS = 24
+
+_COPIED_BY_BLOCKS = 64  # rows; for fewer, one gather of all the entries is quicker
 _ATTEMPTS = 3  # in a group; what fails three times is degenerate
 _FEWEST_RETRIED = 8  # problems; fewer are finished sooner one by one
 
 
-class Solved(NamedTuple):
-    """Certified answers at one C. Each array has a row for each machine."""
-
-    machines: Ints
-    """Their places in the list that was asked for."""
-    points: Ints
-    """Of the sample. A shorter problem is padded with points of C = 0."""
-    y: Floats
-    C: Floats
-    alpha: Floats
-    bias: Floats
-    margins: Floats
-    figures: Floats
-    """The numbers of each certificate."""
-
-    def nodes(self, sample: Sample, C: float) -> Nodes:
-        """In terms of the caller's rows."""
-        counts = sample.counts[self.points] * (self.C > 0)
-        sizes = measures(self.y, self.alpha, self.bias, self.margins, counts)
-        used = self.alpha > 0
-        rows, alpha, source = sample.shared_out(self.points[used], self.alpha[used], C)
-        starts = np.searchsorted(source, np.append(0, np.cumsum(used.sum(axis=1))))
-        numbers = np.vstack([self.bias, sizes, self.figures.T])
-        return Nodes(starts, rows, alpha * self.y[used][source], numbers)
-
-    @property
-    def picked(self) -> Ints:
-        """The points that decide these machines."""
-        return self.points[decisive(self.y, self.C, self.alpha, self.margins)]
-
-
-def solve_machines(
-    kernel: Kernel, sample: Sample, sides: Ints, Cs: Sequence[float], route: Route
-) -> Iterator[tuple[int, Solved]]:
-    """The machines `sides`, shape (machines, 2), at each of the ascending Cs, by its index."""
-    sizes = np.where(
-        sides[:, 1] == REST, sample.sizes.sum(), sample.sizes[sides].sum(axis=1)
-    )
-    small = (sizes <= batch.MAX_ROWS) & (sides[:, 1] != REST) & (route == "fast")
-    groups = [
-        g
-        for g in _groups(sizes, small)
-        if len(g) >= min(10, sizes[g].max() / _ROWS_PER_PROBLEM)
-    ]
-    alone = np.ones(len(sides), dtype=bool)
-    if groups:
-        alone[np.concatenate(groups)] = False
-        matrix, place = _kernel_matrix(kernel, sample, sides[~alone])
-    for group in groups:
-        yield from _together(matrix, place, sample, sides, group, Cs)
-    for k in np.flatnonzero(alone):
-        a, b = sides[k].tolist()
-        side = a, None if b == REST else b
-        points, problem = pose(
-            kernel, sample.points, sample.codes, sample.weights, *side
-        )
-        with naming(sample.classes, *side):
-            for c, (C, solution) in enumerate(_path(problem, Cs, route)):
-                alpha, bias, certificate, margins = solution
-                fields = k, points, problem.y, C, alpha, bias, margins, certificate[1:6]
-                yield c, Solved._make(np.array([field]) for field in fields)
-
-
-def _path(
-    problem: Problem, Cs: Sequence[float], route: Route
-) -> Iterator[tuple[Floats, Solution]]:
-    """One problem at each C. They share kernel values, and each starts from the last."""
-    solver, C = Solver(problem, route), Cs[0] * problem.C
-    solution = solver.solve(C)
-    yield C, solution
-    for multiple in Cs[1:]:
-        # Where no multiplier was at its bound, a larger C changes nothing.
-        was_bounded, C = (solution.alpha == C).any(), multiple * problem.C
-        same = None if was_bounded else judge(problem._replace(C=C), *solution[:2])
-        solution = (
-            same.solution if same and same.optimal else solver.solve(C, solution.alpha)
-        )
-        yield C, solution
-
-
-def _groups(sizes: Ints, small: Ints) -> Iterator[Ints]:
-    ranked = np.flatnonzero(small)
+def grouped(sample: Sample, sides: Ints) -> list[Ints]:
+    """The places in `sides` of each group that is worth making."""
+    sizes = sample.sizes[sides].sum(axis=1)
+    groups: list[Ints] = []
+    ranked = np.flatnonzero(sizes <= batch.MAX_ROWS)
+    if sample.sizes[np.unique(sides[ranked])].sum() > _MOST_POINTS:
+        return []
     ranked = ranked[np.argsort(sizes[ranked], kind="stable")]
     while len(ranked):
         n = sizes[ranked[-1]]
-        like = len(ranked) - np.searchsorted(sizes[ranked], n / _GROWTH)
-        count = min(
-            max(like, 8 * _WORTH_GROUPING // n**2),
-            _GROUP_ENTRIES // n**2,
-            _MOST_PROBLEMS,
-        )
-        yield ranked[-count:]
+        alike = len(ranked) - np.searchsorted(sizes[ranked], n / _GROWTH)
+        count = max(alike, _FEWEST_ENTRIES // n**2)
+        count = min(count, _MOST_ENTRIES // n**2, _MOST_PROBLEMS, len(ranked))
+        if count >= min(_STEP_COST, n / _FIXED_STEPS):
+            groups.append(ranked[-count:])
         ranked = ranked[:-count]
+    return groups
 
 
-@np.errstate(all="ignore")
-def _kernel_matrix(kernel: Kernel, sample: Sample, sides: Ints) -> tuple[Floats, Ints]:
-    """The kernel values that these pairs need, and each point's place among them."""
-    first, second = (np.isin(sample.codes, sides[:, k]) for k in (0, 1))
-    needed = first | second
-    X, split = sample.points[np.flatnonzero(needed)], int(first.sum())
-    if (first & second).any() or not first[needed][:split].all():
-        return check_kernel_values(kernel(X, X)), np.cumsum(needed) - 1
-    # Two bands of classes: within each, only a class's own block is needed.
-    matrix = np.zeros((X.shape[0],) * 2)
-    ends = np.cumsum(sample.sizes[np.unique(sides)]).tolist()
-    blocks = [(slice(*span),) * 2 for span in zip([0, *ends], ends, strict=False)]
-    for i, j in [
-        *blocks,
-        (slice(split), slice(split, None)),
-        (slice(split, None), slice(split)),
-    ]:
-        matrix[i, j] = check_kernel_values(kernel(X[i], X[j]))
-    return matrix, np.cumsum(needed) - 1
+class PairMatrices:
+    """The kernel values that some pairs need, each computed once."""
+
+    @np.errstate(all="ignore")
+    def __init__(self, kernel: Kernel, sample: Sample, sides: Ints) -> None:
+        first, second = (np.isin(sample.codes, sides[:, k]) for k in (0, 1))
+        needed, split = first | second, int(first.sum())
+        X, self._place = sample.points[np.flatnonzero(needed)], np.cumsum(needed) - 1
+        if sides[:, 0].max() < sides[:, 1].min():
+            # Two bands of classes: within each, only a class's own block is needed.
+            ends = np.cumsum([0, *sample.sizes[np.unique(sides)]])
+            blocks = [(slice(*span),) * 2 for span in pairwise(ends)]
+            one, other = slice(split), slice(split, None)
+            self._matrix: Floats = np.zeros((X.shape[0],) * 2)
+            for i, j in [*blocks, (one, other), (other, one)]:
+                self._matrix[i, j] = kernel(X[i], X[j])
+        else:
+            self._matrix = kernel(X, X)
+        self.is_positive = check_kernel_values(self._matrix).min() >= 0
+
+    def of(self, points: Ints, sizes: Ints) -> Floats:
+        """Each pair's own matrix, given its points and the sizes of its two classes."""
+        index, (count, n), matrix = self._place[points], points.shape, self._matrix
+        if n < _COPIED_BY_BLOCKS:
+            entries = (index * len(matrix))[:, :, None] + index[:, None, :]
+            return np.asarray(matrix.take(entries))
+        K = np.zeros((count, n, n))
+        for own, places, (a, b) in zip(K, index, sizes.tolist(), strict=True):
+            first = slice(a), slice(places[0], places[0] + a)
+            second = slice(a, a + b), slice(places[a], places[a] + b)
+            for (i, p), (j, q) in product((first, second), repeat=2):
+                own[i, j] = matrix[p, q]
+        return K
 
 
-def _matrices(matrix: Floats, index: Ints, sizes: Ints) -> Floats:
-    """Each problem's own kernel matrix, from its points' places in `matrix`."""
-    count, n = index.shape
-    if n < 64:
-        return matrix.take((index * len(matrix))[:, :, None] + index[:, None, :])
-    K = np.zeros((count, n, n))
-    for own, places, (a, b) in zip(K, index, sizes.tolist(), strict=True):
-        spans = (
-            (slice(a), slice(places[0], places[0] + a)),
-            (slice(a, a + b), slice(places[a], places[a] + b)),
+class Group:
+    """Pairs padded to one size. Each C starts from the guess at the one before."""
+
+    def __init__(
+        self, matrices: PairMatrices, sample: Sample, machines: Ints, sides: Ints
+    ) -> None:
+        self._sample, self._machines, self._sides = sample, machines, sides
+        starts, sizes = np.array(sample.class_starts)[sides], sample.sizes[sides]
+        slot, first = np.arange(sizes.sum(axis=1).max()), sizes[:, :1]
+        self._real = slot < first + sizes[:, 1:]
+        second = starts[:, 1:] + (slot - first) * self._real
+        self._points = np.where(slot < first, starts[:, :1] + slot, second)
+        self._y = freeze(np.where(slot < first, 1.0, -1.0))
+        self._K = freeze(matrices.of(self._points, sizes))
+        self._absolute = self._K if matrices.is_positive else np.abs(self._K)
+        self._start = np.zeros(self._y.shape)
+
+    @np.errstate(all="ignore")  # whatever overflows fails the certificate
+    def solve(self, multiple: float) -> Solved:
+        """Every pair, at this multiple of its points' weights."""
+        K, y, start, left = self._K, self._y, self._start, np.arange(len(self._y))
+        C = freeze(
+            np.where(self._real, multiple * self._sample.weights[self._points], 0)
         )
-        for (i, p), (j, q) in product(spans, repeat=2):
-            own[i, j] = matrix[p, q]
-    return K
-
-
-def _together(
-    matrix: Floats,
-    place: Ints,
-    sample: Sample,
-    sides: Ints,
-    group: Ints,
-    Cs: Sequence[float],
-) -> Iterator[tuple[int, Solved]]:
-    starts, sizes = (
-        np.array(sample.class_starts)[sides[group]],
-        sample.sizes[sides[group]],
-    )
-    slot, first = np.arange(sizes.sum(axis=1).max()), sizes[:, :1]
-    real = slot < first + sizes[:, 1:]
-    points = np.where(
-        slot < first, starts[:, :1] + slot, starts[:, 1:] + (slot - first) * real
-    )
-    y, weights = freeze(np.where(slot < first, 1.0, -1.0)), sample.weights[points]
-    K = freeze(_matrices(matrix, place[points], sizes))
-    absolute = K if matrix.min() >= 0 else np.abs(K)
-
-    start = np.zeros(y.shape)
-    for c, multiple in enumerate(Cs):
-        C = freeze(np.where(real, multiple * weights, 0))
-        solved = Solved(
-            group,
-            points,
-            y,
-            C,
-            start.copy(),
-            np.zeros(len(y)),
-            y.copy(),
-            np.zeros((len(y), 5)),
-        )
-        left = np.arange(len(y))
+        answers = (np.zeros(shape) for shape in (y.shape, len(y), y.shape, (len(y), 5)))
+        solved = Solved(self._machines, self._points, y, C, *answers)
         for attempt in range(_ATTEMPTS):
             own = left if attempt else slice(None)
-            alpha, bias, start[own] = batch.propose(
-                K[own], y[own], C[own], start[own], attempt
-            )
-            with np.errstate(all="ignore"):
-                sums = (
-                    times(K[own], alpha * y[own]),
-                    times(absolute[own], np.abs(alpha)),
-                )
-            found = Conditions(y[own], C[own], alpha, bias, *sums)
+            problems = K[own], y[own], C[own], start[own]
+            alpha, bias, start[own] = batch.propose(*problems, attempt)
+            magnitude = times(self._absolute[own], np.abs(alpha))
+            projections = times(K[own], alpha * y[own])
+            found = Conditions(y[own], C[own], alpha, bias, projections, magnitude)
             solved.alpha[own], solved.bias[own] = alpha, bias
             solved.margins[own], solved.figures[own] = found.margins, found.figures.T
             left = left[~(found.optimal & found.resolved)]
             if len(left) < _FEWEST_RETRIED:
                 break
-        for k in left:
-            kernel, rows = Lookup(K[k]), real[k]
-            problem = Problem(kernel, kernel.points[rows], y[k, rows], C[k, rows])
-            with naming(sample.classes, *sides[group[k]]):
-                solution = Solver(problem, "fast").solve(
-                    problem.C, start[k, rows], decided=True
-                )
-            solved.alpha[k], solved.margins[k] = 0, 1
-            solved.alpha[k, rows], solved.margins[k, rows] = (
-                solution.alpha,
-                solution.margins,
-            )
-            solved.bias[k], solved.figures[k] = solution.bias, solution.certificate[1:6]
-        yield c, solved
+        for k in left.tolist():
+            self._finish(k, solved)
+        return solved
+
+    def _finish(self, k: int, solved: Solved) -> None:
+        """Solve pair k by itself, from its guess."""
+        kernel, rows = Lookup(self._K[k]), self._real[k]
+        y, C, start = self._y[k, rows], solved.C[k, rows], self._start[k, rows]
+        solver = Solver(Problem(kernel, kernel.points[rows], y, C), "fast")
+        with naming(self._sample.classes, *self._sides[k]):
+            alpha, bias, certificate, margins = solver.solve(C, start, decided=True)
+        solved.alpha[k], solved.margins[k] = 0, 1
+        solved.alpha[k, rows], solved.margins[k, rows] = alpha, margins
+        solved.bias[k], solved.figures[k] = bias, certificate[1:6]

@@ -143,7 +143,10 @@ class Sample:
     def _weight_before(self) -> Floats:
         """For each row, the weight of the rows that come before it at its point."""
         before = np.zeros(len(self.rows))
-        for point in np.flatnonzero(self.counts > 1).tolist():
-            start, end = self.row_starts[point : point + 2]
-            before[start + 1 : end] = np.cumsum(self.row_weights[start : end - 1])
+        points, rank = np.flatnonzero(self.counts > 1), 1
+        while len(points):
+            rows = self.row_starts[points] + rank
+            before[rows] = before[rows - 1] + self.row_weights[rows - 1]
+            rank += 1
+            points = points[self.counts[points] > rank]
         return before

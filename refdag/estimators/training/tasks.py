@@ -19,7 +19,7 @@ from refdag.estimators.nodes import Nodes
 from refdag.estimators.solvers import Route
 from refdag.estimators.training.compression_set import decisive
 from refdag.estimators.training.data import TrainingData
-from refdag.estimators.training.groups import REST, solve_machines
+from refdag.estimators.training.machines import REST, solve_machines
 from refdag.estimators.training.sample import Sample
 from refdag.fast.solving.batch import MAX_ROWS
 from refdag.reference.kernels import Kernel
@@ -80,7 +80,7 @@ def check_kernel(kernel: Kernel, sample: Sample, pairwise: bool) -> None:
     """Refuse a kernel under which some machine's problem is not convex."""
     if is_surely_convex(kernel):
         return
-    # If the whole matrix passes, so does each pair's. With many classes that is quicker.
+    # If the whole matrix passes, so does each pair's. For many classes it is quicker.
     N, n = len(sample.sizes), len(sample.counts)
     many = pairwise and n <= MAX_TESTED_ROWS and n**3 < _CALL_FLOPS * N * (N - 1) / 2
     if many and is_convex(kernel, sample.points):
@@ -132,9 +132,10 @@ def _fit_pairs(
         for p, q in combinations_with_replacement(spans, 2)
         if p != q or len(p) > 1
     ]
-    tiles.sort(key=lambda tile: -sum(len(bands[span].counts) for span in tile))
+    cost = {(p, q): len(bands[p].counts) * len(bands[q].counts) for p, q in tiles}
+    tiles.sort(key=cost.__getitem__, reverse=True)
     tasks = [(kernel, Cs, bands[p], None if p == q else bands[q]) for p, q in tiles]
-    done = workers.map(_fit_tile, tasks, "pairs")
+    done = workers.map(_fit_tile, tasks, "pairs", [cost[tile] for tile in tiles])
     pairs = np.concatenate([_pairs(p, q) for p, q in tiles])
     return _gathered(done, np.argsort(pairs[:, 0] * len(sample.sizes) + pairs[:, 1]))
 
@@ -142,7 +143,7 @@ def _fit_pairs(
 def _bands(sizes: Ints) -> Iterator[range]:
     start = held = 0
     for c, size in enumerate(sizes):
-        size *= 1 if size <= MAX_ROWS // 2 else 2
+        size *= 1 if 2 * size <= MAX_ROWS else 2  # larger pairs gain nothing by company
         if c > start and held + size > _BAND_POINTS:
             yield range(start, c)
             start, held = c, 0

@@ -37,11 +37,8 @@ def propose(
     except np.linalg.LinAlgError:
         beta = guess
     at_least, at_most = box.bias_limits(beta, y - times(K, beta))
-    return (
-        y * beta + 0.0,
-        (at_least.max(axis=1) + at_most.min(axis=1)) / 2,
-        np.abs(guess),
-    )
+    bias = (at_least.max(axis=1) + at_most.min(axis=1)) / 2
+    return y * beta + 0.0, bias, np.abs(guess)
 
 
 def _decided(K: Floats, y: Floats, box: Box, beta: Floats) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from refdag._support import memory
-from refdag._support.arrays import BLOCK_ENTRIES, Floats, Ints, batches
+from refdag._support.arrays import Floats, Ints
 from refdag._support.limits import CACHE_SHARE, NOT_WORTH_ASKING
 from refdag.fast.solving.gram import Gram
 
@@ -11,7 +11,6 @@ STORE_ENTRIES = 25_000_000
 """200 MB in float64 and 100 MB in float32: together 1.5 times LIBSVM's default."""
 
 _BYTES_PER_ENTRY = 8 + 4
-_FEWEST_ROWS = 128  # in one matrix product, for BLAS to run at full speed
 _GATHER_COST = 3  # of copying a row and then reading it, against only reading it
 
 
@@ -19,9 +18,9 @@ class CachedRows:
     """`source`, keeping whole rows that `times` needed, up to `STORE_ENTRIES`."""
 
     def __init__(self, source: Gram) -> None:
-        n, dtype = len(source), source.diagonal.dtype
+        n, dtype = len(source.diagonal), source.diagonal.dtype
         self.source = source
-        entries = min(n * n * (not source.is_linear), STORE_ENTRIES)
+        entries = min(n * n * (not source.has_w), STORE_ENTRIES)
         if entries * _BYTES_PER_ENTRY > NOT_WORTH_ASKING:
             entries = min(entries, int(CACHE_SHARE * memory.room() / _BYTES_PER_ENTRY))
         self._store = np.empty((entries // n, n), dtype)
@@ -30,7 +29,7 @@ class CachedRows:
 
     def times(self, rows: Ints, beta: Floats) -> Floats:
         """Σ_j β_j·K[j, :] over the given rows j, shape (n,)."""
-        if self.source.is_linear:
+        if self.source.has_w:
             return self.source.times(rows, beta)
         self._keep(rows)
         slots = self._slot[rows]
@@ -56,11 +55,6 @@ class CachedRows:
             self._slot[:], self._used, new = -1, 0, rows
         new = new[: len(self._store) - self._used]
         vacant = self._store[self._used : self._used + len(new)]
-        for part in batches(
-            len(new),
-            len(self._slot),
-            max(BLOCK_ENTRIES, _FEWEST_ROWS * len(self._slot)),
-        ):
-            self.source.fill(new[part], vacant[part])
+        self.source.fill(vacant, new)
         self._slot[new] = self._used + np.arange(len(new))
         self._used += len(new)

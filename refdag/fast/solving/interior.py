@@ -43,7 +43,11 @@ def interior_point(qp: BoxQP) -> Floats:
     from cvxopt import matrix, solvers
 
     lower, upper = np.maximum(qp.lower, -_FURTHEST), np.minimum(qp.upper, _FURTHEST)
-    x, s, z = start = _centred_start(qp, lower, upper)
+    # The start is well inside the box, and each slack s times its multiplier z is 1.
+    inset = np.minimum(1, (upper - lower) / 2)
+    x = np.clip(0.0, lower + inset, upper - inset)
+    s = np.stack([x - lower, upper - x])
+    x, s, z = start = x, s, 1 / s
     maps = _LinearMaps(qp)
     # CVXOPT raises only if it breaks down; the search then sets out from the start.
     with suppress(ArithmeticError, ValueError):
@@ -66,10 +70,8 @@ def interior_point(qp: BoxQP) -> Floats:
             },
         )
         if np.isfinite(result["x"]).all():
-            x, s, z = (
-                maps.vector(result["x"]),
-                *map(maps.pair, (result["s"], result["z"])),
-            )
+            x = maps.vector(result["x"])
+            s, z = maps.pair(result["s"]), maps.pair(result["z"])
 
     # Complementary slackness: of a bound's slack s and its multiplier z, one tends to
     # zero. The bound is active if the slack is the one that has shrunk more.
@@ -79,16 +81,6 @@ def interior_point(qp: BoxQP) -> Floats:
     return np.where(
         at_lower, lower, np.where(at_upper, upper, np.clip(x, lower, upper))
     )
-
-
-def _centred_start(
-    qp: BoxQP, lower: Floats, upper: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """A point well inside the box, its slacks s, and z with s·z = 1."""
-    inset = np.minimum(1, (upper - lower) / 2)
-    x = np.clip(0.0, lower + inset, upper - inset)
-    s = np.stack([x - lower, upper - x])
-    return x, s, 1 / s
 
 
 class _LinearMaps:

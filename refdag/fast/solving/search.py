@@ -6,6 +6,7 @@ The code works in β = y·α, which keeps the labels out of the matrix: minimise
 
 from collections.abc import Generator
 from functools import cached_property
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from refdag.fast.solving.active_set import exchange
 from refdag.fast.solving.box import Box
 from refdag.fast.solving.cache import CachedRows
 from refdag.fast.solving.cholesky import solve_factored
-from refdag.fast.solving.gram import gram_of
+from refdag.fast.solving.gram import Gram
 from refdag.fast.solving.smo import descend
 from refdag.fast.solving.undecided import certainty, decide
 from refdag.fast.solving.working_set import (
@@ -31,10 +32,13 @@ Proposals = Generator[tuple[Floats, float], tuple[Floats, Floats], None]
 
 _SAFETY = 4  # the search aims this many times below what the certificate allows
 _FEWEST_UNDECIDED = 4  # so that CVXOPT has some on each side to choose from
-_MOST_UNDECIDED = 48  # rows that CVXOPT takes at hardly more than its fixed cost
+_MOST_UNDECIDED = 24  # rows that CVXOPT takes at hardly more than its fixed cost
 _NEARLY_UNDECIDED = 2  # times the guess's violation: rows that may yet have to move
 _PROPOSALS = 8  # the third is nearly always right, if any is
-_IDLE_ROUNDS = 20  # that gain only rounding, before the search gives up
+_IDLE_ROUNDS = 20  # that gain only rounding, before the certificate is asked anyway
+_ROWS_PER_ROUND = (
+    4  # a round settles dozens, so with more rounds α is growing unbounded
+)
 
 
 class _State(NamedTuple):
@@ -48,12 +52,12 @@ class Search:
     """One problem's kernel values, and the search for its optimum at any C."""
 
     def __init__(self, problem: Problem) -> None:
-        self._y, self._gram = problem.y, gram_of(problem.kernel, problem.X)
+        self._y, self._gram = problem.y, Gram(problem.kernel, problem.X)
         self._length = np.sqrt(np.abs(self._gram.diagonal))
 
     @cached_property
     def _rows_for_guessing(self) -> CachedRows:
-        return CachedRows(self._gram.single_precision())
+        return CachedRows(self._gram.in_float32())
 
     @cached_property
     def _exact_rows(self) -> CachedRows:
@@ -86,8 +90,8 @@ class Search:
         clear = box.is_free(beta)
         nearest = least(sure, candidates_for(int(clear.sum())))
         nearest = nearest[(box.lower < box.upper)[nearest]]
-        count = np.clip(np.sum(sure <= violation), _FEWEST_UNDECIDED, _MOST_UNDECIDED)
-        undecided, rest = nearest[:count], nearest[count:]
+        size = np.clip(np.sum(sure <= violation), _FEWEST_UNDECIDED, _MOST_UNDECIDED)
+        undecided, rest = nearest[:size], nearest[size:]
         rest = rest[~clear[rest] & (sure[rest] <= _NEARLY_UNDECIDED * violation)]
         clear[undecided] = False
         others = np.append(undecided, rest)
@@ -99,7 +103,7 @@ class Search:
         target = self._y[rows] - self._gram.times(support, held[support], rows)
         g = target - work.times(start)
         g -= g[f]
-        decided = f + clear.any() + len(undecided)
+        decided = f + int(clear.any()) + len(undecided)
         moved = _by_cvxopt(work, g, own, start, decided, violation)
         tolerance = self._tolerance(TOLERANCE, beta)[rows]
         moved, basic = exchange(
@@ -129,12 +133,16 @@ class Search:
         beta, basis, _ = state
         recent: Ints = np.arange(0)
         idle, most = 0, None
-        while True:
+        for rounds in count():
             tolerance = self._tolerance(allowed, beta - state.beta)
             at_least, at_most = box.bias_limits(beta, residual)
             conflict = (at_least - tolerance).max() - (at_most + tolerance).min()
-            if not conflict > 0 or idle > _IDLE_ROUNDS:
-                return _State(beta, basis, _bias(box, beta, residual, tolerance))
+            spent = (
+                idle > _IDLE_ROUNDS
+                or rounds > _IDLE_ROUNDS + len(beta) // _ROWS_PER_ROUND
+            )
+            if spent or not conflict > 0:
+                break
 
             free = box.is_free(beta)
             members = np.flatnonzero(free) if basis is None else basis[free[basis]]
@@ -152,31 +160,33 @@ class Search:
                 work, g, box[rows], beta[rows], tolerance[rows], most
             )
             step = new[rows] - beta[rows]
-            if work.gain(g, step) > 0:
+            is_rounding = bool(np.abs(step).sum() <= ROUNDING * np.abs(beta).sum())
+            if is_rounding or work.gain(g, step) > 0:
                 new = box.balanced(box.snapped(new))
                 residual = residual - self._times(new - beta)
                 recent = np.append(rows[step != 0], recent)[: len(rows)]
-                idle += bool(np.abs(new - beta).sum() <= ROUNDING * np.abs(beta).sum())
+                idle += is_rounding
                 beta, basis, most = new, rows[basic], most and 2 * most
             else:  # the tableau lost its digits: trust it for fewer steps
                 idle, basis, most = idle + 1, None, max(2, (most or len(rows)) // 4)
             del work
+        return _State(beta, basis, _bias(box, beta, residual, tolerance))
 
     def _times(self, beta: Floats) -> Floats:
         support = np.flatnonzero(beta)
         return self._exact_rows.times(support, beta[support])
 
     def _tolerance(self, allowed: Floats | float, moved: Floats) -> Floats:
-        """What the search grants each row, with a bound on the rounding of later moves."""
+        """What each row is granted, with a bound on the rounding of later moves."""
         rounding = ROUNDING * (self._length @ np.abs(moved)) * self._length
         return np.asarray((allowed + rounding) / _SAFETY)
 
 
 def _by_cvxopt(
-    work: WorkingSet, g: Floats, box: Box, beta: Floats, count: int, violation: Floats
+    work: WorkingSet, g: Floats, box: Box, beta: Floats, size: int, violation: Floats
 ) -> Floats:
-    """β, moved towards CVXOPT's answer on the first `count` rows as far as the box allows."""
-    part, aim = slice(count), beta.copy()
+    """β, moved as far as it may towards CVXOPT's answer on the first `size` rows."""
+    part, aim = slice(size), beta.copy()
     aim[part] = decide(
         work.H[None, part, part],
         g[None, part],

@@ -18,6 +18,7 @@ TARGET = 0.01
 """The KKT violation at which the active set is all but known."""
 
 _FINEST = 1e-5  # the least violation that float32 can be asked for
+_TYPICAL_SUM = 10  # of an output's terms, in units of the largest
 _BLOCK = 224  # rows whose three float32 tables stay in a core's own cache
 _FIRST_ROWS = 32  # a side, in the first round, when all rows are equally wrong
 _BLOCK_GAIN = 0.3  # a block is left once its violation has shrunk by this factor
@@ -27,15 +28,15 @@ _FLOAT32_NOISE = 1e-6  # of a residual, as a share of ‖β‖·max K_ii
 _FIRST_STEPS = 1000  # about the fixed cost of a round of the active-set method
 _STEPS_PER_VECTOR = 8  # about the cost of its bringing one row to a bound
 _ENTRIES_PER_STEP = 25  # of its factor and tableau, that cost as much as a step here
-_CHEAP_BASIS = (
-    400  # rows; for more, a misjudged row costs so much that a finer guess pays
-)
+_CHEAP_BASIS = 400  # rows; with more, a misjudged one is worth a finer guess
+_STILL_GOING = 2 / 3  # of the problems, below which the finished ones are dropped
+_RECHECK = 1.25  # the growth of the free rows at which the memory is checked again
 _FEWEST_IN_STEP = 4  # problems; fewer are finished sooner by the active-set method
 
 
 def _target(box: Box, diagonal: Floats, target: float) -> Floats:
     """A small C makes all outputs nearly equal, and they must still be told apart."""
-    reach = 10 * (box.upper - box.lower).max(axis=-1) * diagonal.max(axis=-1)
+    reach = _TYPICAL_SUM * (box.upper - box.lower).max(axis=-1) * diagonal.max(axis=-1)
     return np.asarray(np.fmax(_FINEST, target * np.fmin(1, reach)))
 
 
@@ -53,26 +54,24 @@ def descend(
     of them until the block is much improved, and then updates every row's residual.
     """
     gram, start, beta = rows.source, beta, beta.copy()
-    longest, coarsest = (
-        float(gram.diagonal.max()),
-        float(_target(box, gram.diagonal, TARGET)),
-    )
+    coarsest = float(_target(box, gram.diagonal, TARGET))
+    longest = float(gram.diagonal.max())
     support = np.flatnonzero(beta)
     residual = y - rows.times(support, beta[support])
     block: Ints = np.arange(0)
-    steps = rounds = 0
+    steps = rounds = checked = 0
     while True:
         at_least, at_most = box.bias_limits(beta, residual)
         violation = at_least.max() - at_most.min()
         if not np.isfinite(violation):
             return start, y
         free = box.is_free(beta)
-        check_working_rows(margin_rows := int(np.count_nonzero(free)))
+        if (margin_rows := int(np.count_nonzero(free))) > checked * _RECHECK:
+            check_working_rows(checked := margin_rows)
         noise = _FLOAT32_NOISE * longest * np.sqrt(beta @ beta)
         spent = steps > _budget(int(np.count_nonzero(beta)), margin_rows)
-        target = max(
-            _FINEST, coarsest * min(1, _CHEAP_BASIS / max(1, margin_rows)) ** 2
-        )
+        finer = min(1, _CHEAP_BASIS / max(1, margin_rows)) ** 2
+        target = max(_FINEST, coarsest * finer)
         if spent or violation < max(target, noise):
             return beta, residual
 
@@ -116,9 +115,9 @@ def _move_pairs(
     np.abs(nearness, out=nearness)
     np.divide(1, np.sqrt(nearness, out=nearness), out=nearness)
 
-    bias_limits = np.concatenate(box.bias_limits(start, residual), dtype=K.dtype)
-    at_least, at_most, gain = bias_limits[:n], bias_limits[n:], np.empty(n, K.dtype)
-    cells: Any = bias_limits.data  # reads and writes one entry faster than NumPy does
+    limits = np.concatenate(box.bias_limits(start, residual), dtype=K.dtype)
+    at_least, at_most, gain = limits[:n], limits[n:], np.empty(n, K.dtype)
+    cells: Any = limits.data  # reads and writes one entry faster than NumPy does
     scalar = np.empty((), K.dtype)
     twice = np.concatenate([K, K], axis=1)
     beta, lower, upper = start.tolist(), box.lower.tolist(), box.upper.tolist()
@@ -145,15 +144,15 @@ def _move_pairs(
             cells[i] = -np.inf
         if step == fall:
             cells[n + j] = np.inf
-        axpy(twice[i], bias_limits, 2 * n, -step)
-        axpy(twice[j], bias_limits, 2 * n, step)
+        axpy(twice[i], limits, 2 * n, -step)
+        axpy(twice[j], limits, 2 * n, step)
     return np.clip(beta, box.lower, box.upper), steps
 
 
 def descend_together(
     K: Floats, y: Floats, box: Box, start: Floats, target: float, steps: int
 ) -> Floats:
-    """The same for many small problems, K of shape (problems, n, n), a step of each at once."""
+    """The same for many small problems, a step of each at once. K is a stack."""
     n, beta = y.shape[1], start.copy()
     diagonal = K.diagonal(axis1=1, axis2=2)
     goal = _target(box, diagonal, target)
@@ -179,22 +178,22 @@ def descend_together(
         gap = gain.take(here + j)
         going = gap > goal / 2
 
-        I, J = first + i, first + j
-        rise, fall = upper[I] - flat[I], flat[J] - lower[J]
+        up, down = first + i, first + j
+        rise, fall = upper[up] - flat[up], flat[down] - lower[down]
         step = gap / curvature.take(here + j) * (_OVERSHOOT / 2)
         step = np.where(going, np.minimum(step, np.minimum(rise, fall)), 0)
-        flat[I] = raised = np.where(step < rise, flat[I] + step, upper[I])
-        flat[J] = lowered = np.where(step < fall, flat[J] - step, lower[J])
-        for own, row, value in ((here + i, I, raised), (here + j, J, lowered)):
+        flat[up] = raised = np.where(step < rise, flat[up] + step, upper[up])
+        flat[down] = lowered = np.where(step < fall, flat[down] - step, lower[down])
+        for own, row, value in ((here + i, up, raised), (here + j, down, lowered)):
             no_rise.put(own, np.where(value < upper[row], 0, -np.inf))
             no_fall.put(own, np.where(value > lower[row], 0, np.inf))
-        K_i -= rows.take(J, axis=0)
+        K_i -= rows.take(down, axis=0)
         K_i *= step.astype(np.float32)[:, None]
         residual -= K_i
 
         if (count := np.count_nonzero(going)) < min(_FEWEST_IN_STEP, len(y) / 4):
             break
-        if 3 * count < 2 * len(going):
+        if count < _STILL_GOING * len(going):
             kept = (a[going] for a in (residual, half, no_rise, no_fall, first, goal))
             residual, half, no_rise, no_fall, first, goal = kept
             here = here[:count]

@@ -9,8 +9,8 @@ with the anchor's entries added so that steps keep Σβ. When a row j of T rises
 basis stays on the margin by moving -M_Fj, and the residuals of T fall by M_Tj.
 
 Moving a row k into or out of the basis is Beaton's sweep: with p = M_kk, every other
-entry loses M_ik·M_kj/p, row and column k are divided by |p|, and M_kk becomes -1/p. These
-updates of rank one are stored, and applied many at a time as one matrix product.
+entry loses M_ik·M_kj/p, row and column k are divided by |p|, and M_kk becomes -1/p.
+These updates of rank one are stored, and applied many at a time as one matrix product.
 """
 
 import sys
@@ -42,7 +42,7 @@ class Tableau:
         self.most_sweeps = self._room if len(L) > AT_ONCE else sys.maxsize
 
     def response(self, right: Floats, total: Floats | float) -> Floats:
-        """The basis's steps that meet a force, and sum to `total`; what is left on T."""
+        """The basis's steps that meet a force and sum to `total`; what T is left."""
         f = len(self._L)
         z = solve_factored(self._L, right[:f])
         left = right[f:] - self._H[f:, :f] @ z
@@ -59,7 +59,7 @@ class Tableau:
         column *= self._scale[k]
         if (own := self._swept[k]) == own:
             column[k] = own
-        return column
+        return np.asarray(column)
 
     def sweep(self, k: int, column: Floats) -> None:
         """Move row k into the basis, or out of it, given its present column."""

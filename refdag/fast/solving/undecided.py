@@ -36,9 +36,8 @@ def certainty(box: Box, beta: Floats, residual: Floats) -> tuple[Floats, Floats]
     typical = room.sum(-1, keepdims=True) / free.sum(-1, keepdims=True)
     bias = (floor + ceiling) / 2
     slack = np.minimum(bias - at_least, at_most - bias)
-    return np.where(free, room / (_CLEAR * typical), slack), np.maximum(
-        floor - ceiling, 0
-    )
+    violation = np.maximum(floor - ceiling, 0)
+    return np.where(free, room / (_CLEAR * typical), slack), violation
 
 
 def centre(K: Floats, anchor: int) -> Floats:
@@ -65,17 +64,15 @@ def decide(
     solved = solve_free(np.concatenate([H[:, F, T], g[:, F, None]], axis=2))
     reduced, sums = H[:, T, F] @ solved, solved.sum(axis=1)
     S, pull = H[:, T, T] - reduced[..., :-1], g[:, T] - reduced[..., -1]
-    a, b = 1 - sums[:, :-1], -sums[:, -1]
     own, start = box[:, T], beta[:, T]
-    steps = Box(own.lower - start, own.upper - start)
-
-    at_lower, at_upper = _active_bounds(
-        BoxQP(S, -pull, steps.lower, steps.upper, a, b), violation
-    )
-    step = np.where(at_lower, steps.lower, np.where(at_upper, steps.upper, 0))
-    step += _newton_step(
-        S, pull - times(S, step), a, b - np.vecdot(a, step), ~at_lower & ~at_upper
-    )
+    lower, upper = own.lower - start, own.upper - start
+    qp = BoxQP(S, -pull, lower, upper, 1 - sums[:, :-1], -sums[:, -1])
+    at_lower, at_upper = _active_bounds(qp, violation)
+    step = _newton_point(qp, at_lower, at_upper)
+    # A row that is barely active may have been read as free, and then leaves its box.
+    if ((step < lower) | (step > upper)).any():
+        at_lower, at_upper = step <= lower, step >= upper
+        step = _newton_point(qp, at_lower, at_upper)
     followed = beta[:, F] + solved[..., -1] - times(solved[..., :-1], step)
     decided = np.where(at_lower, own.lower, np.where(at_upper, own.upper, start + step))
     return np.concatenate([followed, decided], axis=1)
@@ -90,42 +87,33 @@ def _active_bounds(qp: BoxQP, violation: Floats) -> tuple[Bools, Bools]:
     force = np.maximum(violation, np.abs(q).max(axis=1, keepdims=True)) + _LEAST_FORCE
     curvature = np.abs(P.diagonal(axis1=1, axis2=2)).mean(axis=1, keepdims=True)
     unit = np.fmin(force / curvature, (upper - lower).max(axis=1, keepdims=True))
-    P, q, lower, upper, b = (
-        P * (unit / force)[..., None],
-        q / force,
-        lower / unit,
-        upper / unit,
-        b / unit[:, 0],
-    )
+    P, q = P * (unit / force)[..., None], q / force
+    lower, upper, b = lower / unit, upper / unit, b / unit[:, 0]
 
     # CVXOPT steps all problems by one length, so one that has no optimum nearby would
     # stall them all. It gets an idle box instead, and so does a row that cannot move.
     ends = a * np.maximum(lower, -_NEARBY), a * np.minimum(upper, _NEARBY)
-    reachable = (np.minimum(*ends).sum(axis=1) < b) & (
-        b < np.maximum(*ends).sum(axis=1)
-    )
-    sound = (
-        reachable
-        & (P.diagonal(axis1=1, axis2=2).min(axis=1) > -_ROUNDED)
-        & np.isfinite(P.sum(axis=(1, 2)) + q.sum(axis=1))
-    )
-    live = moves & sound[:, None]
-    P, q = np.where(sound[:, None, None], P, 0), np.where(live, q, 0)
-    lower, upper = np.where(live, lower, -1), np.where(live, upper, 1)
-    x = interior_point(
-        BoxQP(P, q, lower, upper, np.where(sound[:, None], a, 1), np.where(sound, b, 0))
-    )
-    return (x == lower) | ~moves, x == upper
+    sound = (np.minimum(*ends).sum(axis=1) < b) & (b < np.maximum(*ends).sum(axis=1))
+    sound &= P.diagonal(axis1=1, axis2=2).min(axis=1) > -_ROUNDED
+    sound &= np.isfinite(P.sum(axis=(1, 2)) + q.sum(axis=1))
+    P[~sound], q[~sound], a[~sound], b[~sound] = 0, 0, 1, 0
+    idle = ~moves | ~sound[:, None]
+    lower[idle], upper[idle] = -1, 1
+    x = interior_point(BoxQP(P, q, lower, upper, a, b))
+    stays = qp.lower == 0, qp.upper == 0  # an idle row is left as it was guessed
+    return np.where(idle, stays[0], x == lower), np.where(idle, stays[1], x == upper)
 
 
-def _newton_step(S: Floats, pull: Floats, a: Floats, b: Floats, free: Bools) -> Floats:
-    """Solve [S a; aᵀ 0]·[Δ; bias] = [pull; b] on the free variables, with Δ = 0 elsewhere."""
-    n, a = a.shape[1], a * free
-    system = np.zeros((len(a), n + 1, n + 1))
-    system[:, :n, :n] = np.where(free[:, :, None] & free[:, None, :], S, 0)
-    system[:, n, :n] = system[:, :n, n] = a
-    ridge = _RIDGE * np.abs(S).max(axis=(1, 2))[:, None] + np.finfo(float).tiny
+def _newton_point(qp: BoxQP, at_lower: Bools, at_upper: Bools) -> Floats:
+    """The optimum with these bounds active, and the others ignored."""
+    x = np.where(at_lower, qp.lower, np.where(at_upper, qp.upper, 0))
+    free, (count, n) = ~at_lower & ~at_upper, x.shape
+    system = np.zeros((count, n + 1, n + 1))  # [P a; aᵀ 0], on the free variables
+    system[:, :n, :n] = np.where(free[:, :, None] & free[:, None, :], qp.P, 0)
+    system[:, n, :n] = system[:, :n, n] = a = qp.a * free
+    ridge = _RIDGE * np.abs(qp.P).max(axis=(1, 2))[:, None] + np.finfo(float).tiny
     diagonal = np.column_stack([np.where(free, ridge, 1), ~a.any(axis=1)])
-    system.reshape(len(a), -1)[:, :: n + 2] += diagonal
-    right = np.column_stack([pull * free, b])
-    return np.asarray(np.linalg.solve(system, right[..., None])[:, :n, 0] * free)
+    system.reshape(count, -1)[:, :: n + 2] += diagonal
+    wanted = -(qp.q + times(qp.P, x)) * free, qp.b - np.vecdot(qp.a, x)
+    step = np.linalg.solve(system, np.column_stack(wanted)[..., None])[:, :n, 0]
+    return np.where(free, step, x)

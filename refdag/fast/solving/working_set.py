@@ -18,9 +18,9 @@ _WORST_SHARE = 0.3  # of the candidates; the worst rows tend to be one cluster
 class WorkingSet:
     """`rows` in the order [F, anchor, others], where F and the anchor are the basis.
 
-    H is their kernel matrix about the anchor, and H_FF = L·Lᵀ. With `sift`, members that
-    depend on the rest are no part of the basis. Without any member, the first of the
-    others is the anchor.
+    H is their kernel matrix about the anchor, and H_FF = L·Lᵀ. With `sift`, members
+    that depend on the rest are no part of the basis. Without any member, the first of
+    the others is the anchor.
     """
 
     def __init__(self, gram: Gram, members: Ints, others: Ints, sift: bool) -> None:
@@ -29,7 +29,8 @@ class WorkingSet:
         # An anchor far longer than another row would drown that row's digits.
         shortest = gram.diagonal[rows[: f + 1]].argmin()
         rows[[shortest, f]] = rows[[f, shortest]]
-        H = gram.block(rows, rows)
+        H = np.empty((len(rows), len(rows)))
+        gram.fill(H, rows, rows)
         anchor_row, size = H[f].copy(), np.abs(H.diagonal()) + abs(H[f, f])
         centre(H, f)
         if not sift:
@@ -67,7 +68,7 @@ def least(values: Floats, count: int) -> Ints:
 
 
 def candidates(broken: Floats, recent: Ints, count: int) -> Ints:
-    """The rows that break their condition most, a spread of the others, and recent ones.
+    """The rows that break their condition most, a spread of others, and recent ones.
 
     `broken` is -inf for a row that is not to be chosen.
     """
