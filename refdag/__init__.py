@@ -16,12 +16,12 @@ from refdag._support.errors import (
     TooLargeError,
 )
 from refdag.estimators.binary import certify, dual_qp, solve
+from refdag.estimators.ddag import DDAG, DecisionPath
 from refdag.estimators.one_vs_rest import OneVsRestSVM
 from refdag.estimators.pairwise import DAGSVM, CompressedDAGSVM, MaxWinsSVM
 from refdag.estimators.selection import PAPER_KERNELS, Selection, select
 from refdag.io.model_file import load, save
 from refdag.reference.certificate import Certificate, Solution
-from refdag.reference.ddag import DDAG, DecisionPath
 from refdag.reference.kernels import Gaussian, Linear, Polynomial
 from refdag.reference.node import Node
 from refdag.testing.audit import Audit, audit_svc

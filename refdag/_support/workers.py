@@ -17,9 +17,7 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 
-_IMBALANCE = (
-    1.3  # threads within a task gain less than workers do, by about this factor
-)
+_IMBALANCE = 1.3  # about how much less threads within a task gain than workers do
 _IDLE_WORKER = 150_000_000  # bytes of a process that has loaded NumPy, SciPy and CVXOPT
 
 

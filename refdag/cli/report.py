@@ -24,7 +24,7 @@ from refdag.plots.dag import dag_size
 from refdag.plots.matrices import margins_size
 from refdag.plots.style import blank_axes, save_axes
 
-_DELTA = 0.05
+_DELTA = 0.05  # the bounds' own default
 _SHOWN = 10  # nodes: what fits on a screen beside the bounds
 _MOST_DRAWN = 300  # classes; more would leave a node less than two pixels
 

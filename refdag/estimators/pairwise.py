@@ -11,12 +11,13 @@ from refdag._support.labels import positions
 from refdag._support.validation import check_number
 from refdag._support.workers import Workers
 from refdag.estimators.base import SVM
+from refdag.estimators.ddag import DDAG, DecisionPath
 from refdag.estimators.solvers import Route
 from refdag.estimators.training.data import TrainingData
 from refdag.estimators.training.greedy import fit_greedily
 from refdag.estimators.training.parameters import class_positions
 from refdag.estimators.training.tasks import Machines
-from refdag.reference.ddag import DDAG, DecisionPath, Walk
+from refdag.reference.ddag import Walk
 from refdag.reference.kernels import Kernel
 from refdag.reference.node import Node
 from refdag.reference.voting import ABSTAIN, AndGate, Dag, MaxWins, Rule

@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from refdag._support.arrays import Floats
+from refdag._support.arrays import Floats, freeze
 from refdag._support.limits import check_textbook_rows
 from refdag.fast.solving.search import Search
 from refdag.reference import dual
@@ -25,7 +25,11 @@ class Solver:
 
     def __init__(self, problem: Problem, route: Route) -> None:
         self._problem = problem
-        self._search = Search(problem) if route == "fast" else None
+        # The search gets the problem read-only, so it cannot change what is judged.
+        kernel, X, y, C = problem
+        X = freeze(X.view()) if isinstance(X, np.ndarray) else X.copy()
+        own = Problem(kernel, X, freeze(y.view()), freeze(C.view()))
+        self._search = Search(own) if route == "fast" else None
 
     @np.errstate(all="ignore")  # whatever overflows fails the certificate
     def solve(
@@ -39,7 +43,7 @@ class Solver:
         problem = self._problem._replace(C=C)
         if self._search is None:
             return _by_textbook(problem)
-        proposals = self._search.proposals(C, start, screen, decided)
+        proposals = self._search.proposals(freeze(C.view()), start, screen, decided)
         with suppress(StopIteration):
             found = judge(problem, *next(proposals))
             while not found.optimal:

@@ -19,9 +19,7 @@ from refdag.io.columns import as_number
 _NAMES = re.compile(r"id|row ?(id|names?)|unnamed \d+( \d+)?")
 _ENDINGS = re.compile(r"(.* )?(id|uuid|key|index|row|no|nr)|")
 
-_NEARLY_ALL = (
-    0.9  # of an id's values differ; a few repeat where rows were entered twice
-)
+_NEARLY_ALL = 0.9  # of an id's values differ; a row may have been entered twice
 _CHANCE = 1e-3  # that some measurement in a table is taken for an id by its values
 _WHOLE = 2.0**53  # every float beyond this is a whole number
 

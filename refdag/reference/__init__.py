@@ -5,7 +5,7 @@ Classification", NIPS 12, 547-553, 2000. Read the modules in this order.
 
     module        the paper's                                       where
     ------        -----------                                       -----
-    ddag          Definition 1: the Decision DAG, as a graph        walk, DDAG
+    ddag          Definition 1: the Decision DAG, as a graph        walk
                   its equivalent list (Section 2)                   strike_out
                   the evaluation path                               Walk
     kernels       Gaussian and polynomial kernels (Section 5)       Gaussian, Polynomial

@@ -140,9 +140,8 @@ class Conditions:
         worst = worst[np.argsort(-(self.kkt + self.box)[worst], kind="stable")]
         failures = tuple(name for name, fails in self.fails.items() if fails)
         fields = not failures, *self.figures.tolist(), tuple(worst.tolist()), failures
-        return Solution(
-            self.alpha, float(self.bias), Certificate._make(fields), self.margins
-        )
+        certificate = Certificate._make(fields)
+        return Solution(self.alpha, float(self.bias), certificate, self.margins)
 
 
 @np.errstate(all="ignore")

@@ -39,14 +39,11 @@ class Model:
         self.kernel, self.classes, self.pairwise, self.R = kernel, classes, pairwise, R
         self.nodes, self.support = nodes, support
         self.vectors, self.vector_classes = vectors, vector_classes
-
         self.coefficients, self.biases = coefficients, biases
 
         # An output this small is a rounded zero. Its scale is the less of 1 and Σα·R².
-        scale = (
-            np.add.reduceat(np.abs(coefficients.data), coefficients.indptr[:-1]) * R**2
-        )
-        self.negligible = ROUNDING * np.minimum(1, scale)
+        total = np.add.reduceat(np.abs(coefficients.data), coefficients.indptr[:-1])
+        self.negligible = ROUNDING * np.minimum(1, total * R**2)
 
         N = len(classes)
         self.node_of = np.zeros((N, N), dtype=np.intp)  # the index of each pair's node

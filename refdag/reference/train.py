@@ -20,9 +20,7 @@ from refdag.reference.node import Node
 
 def machines(N: int, pairwise: bool) -> list[tuple[int, int | None]]:
     """Each SVM's two sides: (0,1), (0,2), ..., (1,2), ...; or (0, the rest), ..."""
-    return (
-        list(combinations(range(N), 2)) if pairwise else [(a, None) for a in range(N)]
-    )
+    return [*combinations(range(N), 2)] if pairwise else [(a, None) for a in range(N)]
 
 
 def pose(

@@ -8,7 +8,7 @@ from refdag._support.arrays import Bools, Floats, Ints
 from refdag.reference.ddag import Walk, walk, wins
 from refdag.reference.model import Model
 
-ABSTAIN = -1
+ABSTAIN = -1  # in place of a class
 
 SAME_OUTPUT = 1e-11
 """Two 1-v-r outputs this close, relatively, are tied. It happens wherever several

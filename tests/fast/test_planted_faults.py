@@ -11,6 +11,7 @@ from refdag.estimators.training import groups
 from refdag.fast.expansion import Expansion
 from refdag.fast.predicting.class_sums import ClassSums
 from refdag.fast.solving import batch, search
+from refdag.fast.solving.box import Box
 from refdag.fast.solving.gram import Gram
 from tests.fast.test_predicting import near_boundaries
 from tests.helpers import assert_certified, blobs
@@ -96,3 +97,13 @@ def test_a_float32_bound_that_is_too_small_changes_labels(monkeypatch):
 
     monkeypatch.setattr(ClassSums, "operands", overconfident)
     assert labels_that_differ() > 0
+
+
+def test_the_problem_that_is_judged_cannot_be_changed(monkeypatch):
+    def halving(y, C):
+        C /= 2
+
+    monkeypatch.setattr(Box, "of", halving)
+    for sample in (blobs(2, 40), blobs(6, 8)):
+        with pytest.raises(ValueError, match="read-only"):
+            refdag.DAGSVM().fit(*sample)

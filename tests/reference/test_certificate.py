@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from refdag import SolverError, certify
-from refdag.reference.certificate import Problem, examine, judge
+from refdag.reference.certificate import Conditions, Problem, examine, judge
 from refdag.reference.kernels import Linear
 
 # The points -1, 1 and 3 on a line. The optimum is w = 1, bias = 0.
@@ -134,3 +134,18 @@ def test_an_indefinite_kernel_is_not_certified():
 def test_bad_answers(alpha, bias, cause):
     with pytest.raises(ValueError, match=cause):
         certify(K, Y, 1, alpha, bias)
+
+
+def test_many_answers_at_once_get_the_verdicts_that_each_would():
+    alpha = np.array(
+        [[0.5, 0.5, 0], [0.25, 0.25, 0], [0.75, 0.25, 0], [0.25, 1.25, -1]]
+    )
+    bias, y, C = np.array([0, 0.125, 0, 0]), np.tile(Y, (4, 1)), np.ones((4, 3))
+    sums = (alpha * y) @ K, np.abs(alpha) @ np.abs(K)
+    together = Conditions(y, C, alpha, bias, *sums)
+    alone = [certify(K, Y, 1, *answer) for answer in zip(alpha, bias, strict=True)]
+    assert together.optimal.tolist() == [True, False, False, False]
+    assert together.resolved.tolist() == [True] * 4
+    assert together.figures.T.tolist() == [list(verdict[1:6]) for verdict in alone]
+    for name, fails in together.fails.items():
+        assert fails.tolist() == [name in verdict.failures for verdict in alone]

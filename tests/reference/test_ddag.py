@@ -10,7 +10,7 @@ from hypothesis import given
 
 from refdag import DDAG
 from refdag.reference.ddag import strike_out
-from refdag.reference.voting import ABSTAIN, AndGate, Dag, MaxWins
+from refdag.reference.voting import ABSTAIN, AndGate, Dag, Largest, MaxWins
 from refdag.testing import class_orders, tournaments
 
 
@@ -166,3 +166,10 @@ def test_bad_answers(said):
         ValueError, match=r"\(0, 1\) must return one boolean .* no NaN$"
     ):
         DDAG([0, 1], lambda a, b, X: said).predict([[0]])
+
+
+def test_one_versus_rest_takes_the_largest_output_and_the_first_of_a_tie():
+    outputs = np.array(
+        [[-3, 2, 1], [-1, -1 + 1e-12, -2], [-4, -4 + 1e-10, -5], [0, 0, -1]]
+    )
+    assert Largest().choose(None, outputs).tolist() == [1, 0, 1, 0]

@@ -11,7 +11,7 @@ import numpy as np
 from refdag._support.arrays import Floats, Ints, freeze, times
 from refdag._support.errors import naming
 from refdag._support.validation import check_kernel_values
-from refdag.estimators.kernels import Lookup
+from refdag.estimators.kernels import BUILT_IN, Lookup
 from refdag.estimators.solvers import Solver
 from refdag.estimators.training.sample import Sample
 from refdag.estimators.training.solved import Solved
@@ -68,8 +68,12 @@ class PairMatrices:
             blocks = [(slice(*span),) * 2 for span in pairwise(ends)]
             one, other = slice(split), slice(split, None)
             self._matrix: Floats = np.zeros((X.shape[0],) * 2)
-            for i, j in [*blocks, (one, other), (other, one)]:
+            for i, j in [*blocks, (one, other)]:
                 self._matrix[i, j] = kernel(X[i], X[j])
+            # A user's kernel may be asymmetric by rounding, and is judged as it is.
+            cross = self._matrix[one, other].T
+            is_own = type(kernel) in BUILT_IN
+            self._matrix[other, one] = cross if is_own else kernel(X[other], X[one])
         else:
             self._matrix = kernel(X, X)
         self.is_positive = check_kernel_values(self._matrix).min() >= 0

@@ -176,11 +176,12 @@ def _fit(
         parts[c].append(solved.nodes(sample, Cs[c]))
         places[c].append(solved.machines)
         picked[c, solved.picked] = True
+    if len(sides) > 1:
+        orders = (np.argsort(np.concatenate(own)) for own in places)
+        parts = [[nodes] for nodes in map(Nodes.joined, parts, orders)]
     return [
-        Machines(
-            Nodes.joined(nodes, np.argsort(np.concatenate(own))), sample.rows_at(points)
-        )
-        for nodes, own, points in zip(parts, places, picked, strict=True)
+        Machines(nodes, sample.rows_at(points))
+        for (nodes,), points in zip(parts, picked, strict=True)
     ]
 
 

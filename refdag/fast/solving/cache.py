@@ -10,7 +10,7 @@ from refdag.fast.solving.gram import Gram
 STORE_ENTRIES = 25_000_000
 """200 MB in float64 and 100 MB in float32: together 1.5 times LIBSVM's default."""
 
-_BYTES_PER_ENTRY = 8 + 4
+_BYTES_PER_ENTRY = 8 + 4  # a search has one store in each precision
 _GATHER_COST = 3  # of copying a row and then reading it, against only reading it
 
 

@@ -36,9 +36,7 @@ _MOST_UNDECIDED = 24  # rows that CVXOPT takes at hardly more than its fixed cos
 _NEARLY_UNDECIDED = 2  # times the guess's violation: rows that may yet have to move
 _PROPOSALS = 8  # the third is nearly always right, if any is
 _IDLE_ROUNDS = 20  # that gain only rounding, before the certificate is asked anyway
-_ROWS_PER_ROUND = (
-    4  # a round settles dozens, so with more rounds α is growing unbounded
-)
+_ROWS_PER_ROUND = 4  # a round settles dozens, so with more rounds α is unbounded
 
 
 class _State(NamedTuple):

@@ -8,9 +8,7 @@ from refdag.fast.solving.cholesky import factor, independent
 from refdag.fast.solving.gram import Gram
 from refdag.fast.solving.undecided import centre
 
-_CANDIDATES = (
-    128  # rows beside the basis, at which a step's arithmetic equals its calls
-)
+_CANDIDATES = 128  # beside the basis, so that a step's arithmetic equals its calls
 _BASIS_PER_CANDIDATE = 4  # a larger basis gets more, as its factor is dearer to renew
 _WORST_SHARE = 0.3  # of the candidates; the worst rows tend to be one cluster
 
