@@ -1,6 +1,7 @@
 """What all the estimators share: the parameters, `fit`, and prediction."""
 
 import copy
+import inspect
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
@@ -27,7 +28,7 @@ from refdag.reference.voting import Rule
 _LIFT = 1e-6  # how far a chosen class's score is put above a rival's; survives float32
 _NAMES_SHOWN = 5  # as scikit-learn's own message does
 
-SHARED_DOC = """C: The penalty on slack; infinity for hard margins.
+_SHARED_DOC = """C: The penalty on slack; infinity for hard margins.
         kernel: "rbf", "poly", "linear" or "precomputed"; a `Gaussian`, `Polynomial` or
             `Linear`; or a function of two matrices that gives their kernel matrix.
         gamma: Of "rbf" and "poly". A number; "scale" for 1/(d·variance of X); or "auto"
@@ -59,7 +60,9 @@ class SVM(Estimator):
     _pairwise = True
 
     def __init_subclass__(cls) -> None:
-        cls.__doc__ = cls.__doc__ and cls.__doc__.replace("{shared}", SHARED_DOC)
+        if cls.__doc__:
+            shared = _SHARED_DOC.replace("\n    ", "\n")
+            cls.__doc__ = inspect.cleandoc(cls.__doc__).replace("{shared}", shared)
 
     def __init__(
         self,
