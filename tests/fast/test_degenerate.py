@@ -5,6 +5,7 @@ import pytest
 
 import refdag
 from refdag._support import linalg
+from refdag.fast.solving import undecided
 from tests.helpers import assert_certified, blobs
 
 
@@ -65,3 +66,19 @@ def test_threads_within_one_large_pair_change_no_bit(monkeypatch):
     assert np.sum(alone.node(0, 1).alpha < 10) > 1600
     assert np.array_equal(alone.node(0, 1).alpha, shared.node(0, 1).alpha)
     assert_certified(shared, X, y)
+
+
+def test_rows_of_zeros_in_a_tiny_box():
+    answer = refdag.solve(np.zeros((2, 2)), [-1, 1], [1e-9, 1e-5], screen=False)
+    assert answer.alpha.tolist() == [1e-9, 1e-9]
+
+
+def test_a_singular_face_does_not_end_the_search(monkeypatch):
+    def singular(*_):
+        raise np.linalg.LinAlgError
+
+    X, y = weak(90, 2, 0.5)
+    K, y = X @ X.T, np.where(y, 1, -1)
+    monkeypatch.setattr(undecided, "_newton_point", singular)
+    answer = refdag.solve(K, y, 10)
+    assert refdag.certify(K, y, 10, answer.alpha, answer.bias).optimal

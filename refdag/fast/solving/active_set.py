@@ -14,7 +14,7 @@ from refdag.fast.solving.tableau import Tableau
 from refdag.fast.solving.working_set import WorkingSet
 
 _STEPS_PER_ROW = 3  # before rounding in the tableau calls for a fresh factor
-_TINY = 1e-300  # in place of no room or no curvature at all, so that 0/0 never arises
+_TINY = 1e-200  # in place of no room or curvature; a step over it stays finite
 _FLAT = 1e-9  # of a row's size: the curvature lent to a basis of two equal points
 
 

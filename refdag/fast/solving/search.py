@@ -5,6 +5,7 @@ The code works in β = y·α, which keeps the labels out of the matrix: minimise
 """
 
 from collections.abc import Generator
+from contextlib import suppress
 from functools import cached_property
 from itertools import count
 from typing import NamedTuple
@@ -79,7 +80,7 @@ class Search:
                 margins, allowed = yield np.abs(state.beta), state.bias
                 residual = y * (1 - margins) + state.bias
                 state = self._rounds(box, state, residual, allowed)
-        except (ArithmeticError, np.linalg.LinAlgError):
+        except ArithmeticError:
             return
 
     def _first_round(self, box: Box, beta: Floats, approximate: Floats) -> _State:
@@ -185,15 +186,16 @@ def _by_cvxopt(
 ) -> Floats:
     """β, moved as far as it may towards CVXOPT's answer on the first `size` rows."""
     part, aim = slice(size), beta.copy()
-    aim[part] = decide(
-        work.H[None, part, part],
-        g[None, part],
-        box[None, part],
-        beta[None, part],
-        work.anchor,
-        lambda right: solve_factored(work.L, right[0])[None],
-        violation[None],
-    )[0]
+    with suppress(np.linalg.LinAlgError):  # a singular face has no one Newton point
+        aim[part] = decide(
+            work.H[None, part, part],
+            g[None, part],
+            box[None, part],
+            beta[None, part],
+            work.anchor,
+            lambda right: solve_factored(work.L, right[0])[None],
+            violation[None],
+        )[0]
     step = aim - beta
     reach = (np.where(step > 0, box.upper, box.lower) - beta) / step
     length = reach[step != 0].min(initial=1)
