@@ -170,6 +170,6 @@ def test_bad_answers(said):
 
 def test_one_versus_rest_takes_the_largest_output_and_the_first_of_a_tie():
     outputs = np.array(
-        [[-3, 2, 1], [-1, -1 + 1e-12, -2], [-4, -4 + 1e-10, -5], [0, 0, -1]]
+        [[-3, 2, 1], [-1, -1 + 1e-12, -2], [-4, -4 + 1e-10, -5], [-1, 0, 0]]
     )
-    assert Largest().choose(None, outputs).tolist() == [1, 0, 1, 0]
+    assert Largest().choose(None, outputs).tolist() == [1, 0, 1, 1]
