@@ -61,8 +61,8 @@ class Workers:
         results: dict[int, Result] = {}
         with self.progress(what, len(tasks)) as progress:
             first = self._too_costly(costs)
+            done = self._in_parallel(function, tasks[first:])
             with exiting_on_sigterm():  # joblib then stops its workers
-                done = self._in_parallel(function, tasks[first:])
                 for k, result in enumerate(done, first):
                     if not isinstance(result, _Deferred):
                         results[k] = result
@@ -101,9 +101,15 @@ class Workers:
             share = (room - count * _IDLE_WORKER) // min(count, len(tasks))
         if count == 1:
             return ()
-        form = "generator" if backend.supports_return_generator else "list"
         calls = (delayed(_within)(share, function, *task) for task in tasks)
-        results: Iterable[Result | _Deferred] = Parallel(count, return_as=form)(calls)
+        results: Iterable[Result | _Deferred]
+        if backend.supports_return_generator:
+            with exiting_on_sigterm():
+                results = Parallel(count, return_as="generator")(calls)
+        else:
+            # `multiprocessing` forks its workers and ends them by SIGTERM, which one
+            # that has inherited a handler can miss.
+            results = Parallel(count)(calls)
         return results
 
 

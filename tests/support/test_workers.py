@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_info
 
 import refdag
 from refdag import DAGSVM, OneVsRestSVM
+from refdag._support.workers import Workers
 from refdag.estimators.training import tasks
 from refdag.estimators.training.sample import Sample
 from tests.helpers import blobs
@@ -45,6 +46,12 @@ def test_every_backend_gives_the_same_bits(kind, backend):
     with joblib.parallel_config(backend=backend):
         parallel = kind(n_jobs=2).fit(X, Y)
     assert coefficients(parallel) == coefficients(kind().fit(X, Y))
+
+
+def test_forked_workers_inherit_no_handler_of_sigterm():
+    with joblib.parallel_config(backend="multiprocessing"):
+        handlers = Workers(2).map(signal.getsignal, [(signal.SIGTERM,)] * 2, "")
+    assert handlers == [signal.SIG_DFL] * 2
 
 
 def test_a_workers_error_names_the_pair():
