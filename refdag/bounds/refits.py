@@ -110,9 +110,7 @@ def _refitted(
     is_right = np.where(sample.codes[points] == a, before, -before) > -ON_MARGIN
     wanted = np.flatnonzero(np.isin(points, matters) & is_right)
     if len(wanted) * len(node.support) > len(y) and len(y) <= _TABULATED_ROWS:
-        table = Lookup(
-            kernel(problem.X, problem.X)
-        )  # each certificate needs its values
+        table = Lookup(kernel(problem.X, problem.X))  # each certificate needs these
         problem = problem._replace(kernel=table, X=table.points)
     solver = Solver(problem, fit.params["solver"])
     for k in wanted:

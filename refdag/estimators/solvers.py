@@ -25,11 +25,7 @@ class Solver:
 
     def __init__(self, problem: Problem, route: Route) -> None:
         self._problem = problem
-        # The search gets the problem read-only, so it cannot change what is judged.
-        kernel, X, y, C = problem
-        X = freeze(X.view()) if isinstance(X, np.ndarray) else X.copy()
-        own = Problem(kernel, X, freeze(y.view()), freeze(C.view()))
-        self._search = Search(own) if route == "fast" else None
+        self._search = Search(_read_only(problem)) if route == "fast" else None
 
     @np.errstate(all="ignore")  # whatever overflows fails the certificate
     def solve(
@@ -50,6 +46,13 @@ class Solver:
                 found = judge(problem, *proposals.send((found.margins, found.allowed)))
             return found.solution
         raise unresolved(problem)
+
+
+def _read_only(problem: Problem) -> Problem:
+    """The problem for the search, which then cannot change what is judged."""
+    kernel, X, y, C = problem
+    X = freeze(X.view()) if isinstance(X, np.ndarray) else X.copy()
+    return Problem(kernel, X, freeze(y.view()), freeze(C.view()))
 
 
 def _by_textbook(problem: Problem) -> Solution:
