@@ -37,6 +37,8 @@ _SETTINGS: tuple[dict[str, Any], ...] = (
     {"kernel": "poly", "C": 0.01, "coef0": 1},
 )
 
+_PROFILED = {"letter, a quarter", "20 classes of 300", "150 classes of 8 to 12"}
+
 
 class Case(NamedTuple):
     name: str
@@ -47,17 +49,19 @@ class Case(NamedTuple):
     one_vs_rest: bool = False
     known: bool = False
     """Whether it was a known cliff, and so cannot count as set aside."""
+    reserved: bool = False
+    """Whether it is set aside whatever its name."""
 
     @property
     def set_aside(self) -> bool:
         """A third of the cases, by a checksum of their names, are not tuned on."""
-        tuned = self.known or self.kind == "paper"
-        return not tuned and zlib.crc32(self.name.encode()) % 5 < 2
+        tuned = self.known or self.kind == "paper" or self.name in _PROFILED
+        return self.reserved or (not tuned and zlib.crc32(self.name.encode()) % 5 < 2)
 
 
 def all_cases(folder: Path | None, offline: bool) -> list[Case]:
     sets = _real_sets(folder, offline)
-    return [*_real(sets), *_cliffs(sets), *_generated()]
+    return [*_real(sets), *_cliffs(sets), *_generated(), *_reserved(sets)]
 
 
 def standardised(X: Any, y: Any) -> Rows:
@@ -168,6 +172,9 @@ def _cliffs(sets: dict[str, Callable[[], Rows]]) -> Iterator[Case]:
         )
     yield cliff("300 classes of 2 to 20", partial(clusters, 300, 2, 20), {}, "classes")
     yield cliff("1000 classes of 4 to 8", partial(clusters, 1000, 4, 8), {}, "classes")
+    for classes, size, params in ((30, 150, linear), (20, 300, {})):
+        rows = partial(clusters, classes, size, size, apart=3)
+        yield cliff(f"{classes} classes of {size}, apart", rows, params, "generated")
     rows = partial(noisy, 4000, 10)
     yield cliff(
         "precomputed 4000", partial(_gram, rows), {"kernel": "precomputed"}, "generated"
@@ -229,6 +236,25 @@ def _generated() -> Iterator[Case]:
     yield Case("word counts 3000", partial(words, 3000), {}, "generated")
 
 
+def _reserved(sets: dict[str, Callable[[], Rows]]) -> Iterator[Case]:
+    """Other shares, settings and sizes than any that the solver was tuned on."""
+    case, settings = partial(Case, reserved=True), cycle(({}, *_SETTINGS[:3]))
+    for (name, load), params in zip(sets.items(), settings, strict=False):
+        words = "".join(f", {key}={value}" for key, value in params.items())
+        yield case(f"{name}, a seventh{words}", partial(_sampled, load, 1 / 7), params)
+    yield case("letter, a half", partial(_sampled, sets["letter"], 0.5), {})
+    for classes, low, high, apart, features in (
+        (12, 400, 900, 2, 5),
+        (25, 20, 500, 2, 20),
+        (35, 200, 260, 1.5, 8),
+        (45, 60, 110, 1, 40),
+        (70, 30, 70, 2, 16),
+    ):
+        name = f"{classes} classes of {low} to {high} in {features} dimensions"
+        rows = partial(clusters, classes, low, high, apart, features)
+        yield case(name, rows, {}, "generated")
+
+
 def weak(n: int, d: int, share: float, shift: float, seed: int = 0) -> Rows:
     """Standard normal rows, of which a random share is positive and shifted."""
     random = np.random.default_rng(seed)
@@ -243,11 +269,12 @@ def noisy(n: int, d: int, seed: int = 0) -> Rows:
     return X, X.sum(axis=1) + random.normal(size=n) / 2 > 0
 
 
-def clusters(classes: int, low: int, high: int) -> Rows:
-    """Overlapping Gaussian classes in ten dimensions, of sizes from low to high."""
+def clusters(classes: int, low: int, high: int, apart: float = 1, d: int = 10) -> Rows:
+    """Gaussian classes of sizes from low to high. At 1 apart, they overlap."""
     random = np.random.default_rng(0)
     y = np.repeat(np.arange(classes), random.integers(low, high + 1, classes))
-    return random.normal(size=(classes, 10))[y] + random.normal(size=(len(y), 10)), y
+    centres = apart * random.normal(size=(classes, d))
+    return centres[y] + random.normal(size=(len(y), d)), y
 
 
 def words(n: int) -> Rows:

@@ -17,6 +17,11 @@ NUMBERS = ("bias", *Node._fields[5:], *Certificate._fields[1:6])
 """The rows of `Nodes.numbers`: a node's own, and then its certificate's."""
 
 
+def figures(certificate: Certificate) -> tuple[float, ...]:
+    """Its numbers, which are all that a certified node has to keep."""
+    return certificate[1:6]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Nodes(Sequence[Node]):
     """Certified nodes. Node k has the entries from `starts[k]` to `starts[k + 1]`."""
@@ -34,7 +39,7 @@ class Nodes(Sequence[Node]):
             np.cumsum([0] + [len(node.support) for node in nodes]),
             np.concatenate([node.support for node in nodes]),
             np.concatenate([node.alpha * node.y for node in nodes]),
-            np.array([(n.bias, *n[5:], *n.certificate[1:6]) for n in nodes]).T,
+            np.array([(n.bias, *n[5:], *figures(n.certificate)) for n in nodes]).T,
         )
 
     @classmethod

@@ -37,9 +37,9 @@ def test_nor_does_a_wrong_multiplier_from_a_batch(monkeypatch):
     propose, calls = batch.propose, []
 
     def slightly_wrong(*problems):
-        alpha, bias, guess = propose(*problems)
-        calls.append(len(bias))
-        return alpha, bias + 1e-7, guess
+        alpha, guess = propose(*problems)
+        calls.append(len(alpha))
+        return alpha * (1 - 1e-7), guess
 
     monkeypatch.setattr(batch, "propose", slightly_wrong)
     assert_certified(refdag.DAGSVM(C=10).fit(rows, y), rows, y)

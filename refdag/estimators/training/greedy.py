@@ -10,8 +10,9 @@ So removing unpicked rows changes no step, which is what the compression bound n
 from dataclasses import replace
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from refdag._support.arrays import Bools, Floats, Ints, in_parts
+from refdag._support.arrays import Bools, Floats, Ints, Points, in_parts
 from refdag._support.limits import check_classes
 from refdag._support.workers import Workers
 from refdag.estimators.nodes import NUMBERS, Nodes
@@ -21,6 +22,7 @@ from refdag.estimators.training.machines import solve_machines
 from refdag.estimators.training.sample import Sample
 from refdag.estimators.training.solved import Solved
 from refdag.estimators.training.tasks import Machines, check_kernel
+from refdag.estimators.training.tiles import by_tile
 from refdag.reference.kernels import Kernel
 
 _DECIMALS = 7  # of a margin: a hundred times the solver's tolerance
@@ -87,8 +89,11 @@ class _Rounds:
     def refit(self, sides: Ints) -> list[Solved]:
         """Solve these pairs on the picked points, and measure all their points."""
         sample, part = self._sample, self._sample.part(self.picked)
-        found = solve_machines(self._kernel, part, sides, [self._C], self._route)
-        solved = [group for _, group in found]
+        solved = []
+        for own in by_tile(part.sizes, sides):
+            C, route = [self._C], self._route
+            for _, group in solve_machines(self._kernel, part, sides[own], C, route):
+                solved.append(group._replace(machines=own[group.machines]))
         for group in solved:
             a, b = sides[group.machines].T
             self.bias_open[a, b] = self.bias_open[b, a] = ~fixes_bias(
@@ -101,16 +106,18 @@ class _Rounds:
         points = np.concatenate([g.points[g.alpha > 0] for g in solved])
         beta = np.concatenate([(g.alpha * g.y)[g.alpha > 0] for g in solved])
         bias = np.concatenate([group.bias for group in solved])[np.argsort(machines)]
-        for c in np.unique(sides):
-            is_own = (sides == c).any(axis=1)
-            own, entries = np.flatnonzero(is_own), is_own[owner]
-            used, place = np.unique(points[entries], return_inverse=True)
-            weights = np.zeros((len(used), len(own)))
-            weights[place, np.searchsorted(own, owner[entries])] = beta[entries]
+        coefficients = csr_array((beta, (owner, points)))
+        by_class = np.argsort(sides.ravel(), kind="stable") // 2
+        classes, starts = np.unique(np.sort(sides.ravel()), return_index=True)
+        for c, own in zip(classes, np.split(by_class, starts[1:]), strict=True):
+            weights = coefficients[own]
+            used = np.flatnonzero(np.bincount(weights.indices))
             span, vectors = slice(*sample.class_starts[c : c + 2]), part.points[used]
 
-            def project(X: Floats, Z: Floats = vectors, W: Floats = weights) -> Floats:
-                return self._kernel(X, Z) @ W
+            def project(
+                X: Points, Z: Points = vectors, W: csr_array = weights[:, used]
+            ) -> Floats:
+                return np.asarray(W @ self._kernel(X, Z).T).T
 
             outputs = in_parts(project, sample.points[span], len(used)) + bias[own]
             signs = np.where(sides[own, 0] == c, 1, -1)

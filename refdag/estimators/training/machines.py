@@ -7,7 +7,7 @@ import numpy as np
 from refdag._support.arrays import Floats, Ints
 from refdag._support.errors import naming
 from refdag.estimators.solvers import Route, Solver
-from refdag.estimators.training.groups import Group, PairMatrices, grouped
+from refdag.estimators.training.groups import groups_of
 from refdag.estimators.training.sample import Sample
 from refdag.estimators.training.solved import Solved
 from refdag.reference.certificate import Problem, Solution, judge
@@ -19,34 +19,55 @@ REST = -1
 
 
 def solve_machines(
-    kernel: Kernel, sample: Sample, sides: Ints, Cs: Sequence[float], route: Route
+    kernel: Kernel,
+    sample: Sample,
+    sides: Ints,
+    Cs: Sequence[float],
+    route: Route,
+    vectors: float = np.inf,
 ) -> Iterator[tuple[int, Solved]]:
-    """The machines `sides`, shape (machines, 2), with the index of each ascending C."""
-    alone = np.ones(len(sides), dtype=bool)
-    if route == "fast" and REST not in sides and (groups := grouped(sample, sides)):
-        alone[np.concatenate(groups)] = False
-        matrices = PairMatrices(kernel, sample, sides[~alone])
-        for machines in groups:
-            group = Group(matrices, sample, machines, sides[machines])
-            yield from enumerate(map(group.solve, Cs))
-    X, codes, weights = sample.points, sample.codes, sample.weights
-    for k in np.flatnonzero(alone):
+    """The machines `sides`, shape (machines, 2), with the index of each ascending C.
+
+    A pair is expected to have about so many support `vectors`.
+    """
+
+    def alone(
+        k: int, Cs: Sequence[float], start: Floats | None = None, decided: bool = False
+    ) -> list[Solved]:
         a, b = sides[k].tolist()
         side = a, None if b == REST else b
-        points, problem = pose(kernel, X, codes, weights, *side)
+        points, problem = pose(
+            kernel, sample.points, sample.codes, sample.weights, *side
+        )
         with naming(sample.classes, *side):
-            for c, (C, solution) in enumerate(_path(problem, Cs, route)):
-                alpha, bias, certificate, margins = solution
-                fields = k, points, problem.y, C, alpha, bias, margins, certificate[1:6]
-                yield c, Solved._make(np.array([field]) for field in fields)
+            path = _path(problem, Cs, route, start, decided)
+            return [Solved.one(k, points, problem.y, *answer) for answer in path]
+
+    ungrouped = np.ones(len(sides), dtype=bool)
+    if route == "fast" and REST not in sides:
+        for group in groups_of(kernel, sample, sides, vectors):
+            ungrouped[group.machines] = False
+            for c, C in enumerate(Cs):
+                solved, unsolved = group.solve(C)
+                if len(solved.machines):
+                    yield c, solved
+                for k in unsolved:
+                    start = group.guess(k), not group.screened
+                    yield c, alone(group.machines[k], [C], *start)[0]
+    for k in np.flatnonzero(ungrouped).tolist():
+        yield from enumerate(alone(k, Cs))
 
 
 def _path(
-    problem: Problem, Cs: Sequence[float], route: Route
+    problem: Problem,
+    Cs: Sequence[float],
+    route: Route,
+    start: Floats | None,
+    decided: bool,
 ) -> Iterator[tuple[Floats, Solution]]:
     """One problem at each C. They share kernel values, and each starts the next."""
     solver, C = Solver(problem, route), Cs[0] * problem.C
-    solution = solver.solve(C)
+    solution = solver.solve(C, start, decided=decided)
     yield C, solution
     for multiple in Cs[1:]:
         # Where no multiplier was at its bound, a larger C changes nothing.

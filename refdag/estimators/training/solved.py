@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from refdag._support.arrays import Floats, Ints
-from refdag.estimators.nodes import Nodes
+from refdag.estimators.nodes import Nodes, figures
 from refdag.estimators.training.compression_set import decisive
 from refdag.estimators.training.sample import Sample
+from refdag.reference.certificate import Solution
 from refdag.reference.node import measures
 
 
@@ -25,6 +26,14 @@ class Solved(NamedTuple):
     margins: Floats
     figures: Floats
     """The numbers of each certificate."""
+
+    @classmethod
+    def one(
+        cls, machine: int, points: Ints, y: Floats, C: Floats, solution: Solution
+    ) -> "Solved":
+        alpha, bias, certificate, margins = solution
+        fields = machine, points, y, C, alpha, bias, margins, figures(certificate)
+        return cls._make(np.array([field]) for field in fields)
 
     def nodes(self, sample: Sample, C: float) -> Nodes:
         """In terms of the caller's rows."""

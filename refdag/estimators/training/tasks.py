@@ -1,6 +1,6 @@
 """All the binary problems of a model, as independent tasks for joblib."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import combinations_with_replacement
@@ -21,12 +21,11 @@ from refdag.estimators.training.compression_set import decisive
 from refdag.estimators.training.data import TrainingData
 from refdag.estimators.training.machines import REST, solve_machines
 from refdag.estimators.training.sample import Sample
-from refdag.fast.solving.batch import MAX_ROWS
+from refdag.estimators.training.tiles import bands, pairs_of, typical_vectors
 from refdag.reference.kernels import Kernel
 from refdag.reference.node import Node
 from refdag.reference.train import machines, pose, train
 
-_BAND_POINTS = 1024  # small classes travel together, in bands of up to this many points
 _MATRIX_COPIES = 4  # the function's result, our own, a pair's part and its factor
 _CALL_FLOPS = 1e7  # n³ of a matrix whose test costs what the calls for one pair do
 
@@ -85,9 +84,8 @@ def check_kernel(kernel: Kernel, sample: Sample, pairwise: bool) -> None:
     many = pairwise and n <= MAX_TESTED_ROWS and n**3 < _CALL_FLOPS * N * (N - 1) / 2
     if many and is_convex(kernel, sample.points):
         return
-    for a, b in machines(N, pairwise)[
-        : None if pairwise else 1
-    ]:  # 1-v-r has one matrix
+    sides = machines(N, pairwise)
+    for a, b in sides if pairwise else sides[:1]:  # 1-v-r has one matrix
         _, problem = pose(kernel, sample.points, sample.codes, sample.weights, a, b)
         with naming(sample.classes, a, b):
             check_convex(kernel, problem.X, whole=sample.points)
@@ -120,59 +118,49 @@ def _by_textbook(
 def _fit_pairs(
     kernel: Kernel, sample: Sample, Cs: Sequence[float], workers: Workers
 ) -> list[Machines]:
-    """A task holds the pairs between two bands of classes.
-
-    That is just one pair, unless the classes are small. The tasks do not depend on the
-    workers, so neither does the result.
-    """
-    spans = list(_bands(sample.sizes))
-    bands = {span: sample.band(span) for span in spans}
+    """A task holds the pairs of one tile."""
+    vectors = typical_vectors(kernel, sample, Cs)
+    spans = bands(sample.sizes, vectors)
+    parts = {span: sample.band(span) for span in spans}
     tiles = [
         (p, q)
         for p, q in combinations_with_replacement(spans, 2)
         if p != q or len(p) > 1
     ]
-    cost = {(p, q): len(bands[p].counts) * len(bands[q].counts) for p, q in tiles}
+    cost = {(p, q): len(parts[p].counts) * len(parts[q].counts) for p, q in tiles}
     tiles.sort(key=cost.__getitem__, reverse=True)
-    tasks = [(kernel, Cs, bands[p], None if p == q else bands[q]) for p, q in tiles]
+    tasks = [
+        (kernel, Cs, vectors, parts[p], None if p == q else parts[q]) for p, q in tiles
+    ]
     done = workers.map(_fit_tile, tasks, "pairs", [cost[tile] for tile in tiles])
-    pairs = np.concatenate([_pairs(p, q) for p, q in tiles])
+    pairs = np.concatenate([pairs_of(p, q) for p, q in tiles])
     return _gathered(done, np.argsort(pairs[:, 0] * len(sample.sizes) + pairs[:, 1]))
 
 
-def _bands(sizes: Ints) -> Iterator[range]:
-    start = held = 0
-    for c, size in enumerate(sizes):
-        size *= 1 if 2 * size <= MAX_ROWS else 2  # larger pairs gain nothing by company
-        if c > start and held + size > _BAND_POINTS:
-            yield range(start, c)
-            start, held = c, 0
-        held += size
-    yield range(start, len(sizes))
-
-
-def _pairs(p: range, q: range) -> Ints:
-    """Those within a band, or between two: shape (pairs, 2)."""
-    a, b = np.triu_indices(len(p), 1) if p == q else np.indices((len(p), len(q)))
-    return np.column_stack([a.ravel() + p.start, b.ravel() + q.start])
-
-
 def _fit_tile(
-    kernel: Kernel, Cs: Sequence[float], one: Sample, other: Sample | None
+    kernel: Kernel,
+    Cs: Sequence[float],
+    vectors: float,
+    one: Sample,
+    other: Sample | None,
 ) -> list[Machines]:
     sample = one if other is None else one.joined(other)
     p = range(len(one.classes))
     q = p if other is None else range(len(p), len(sample.classes))
-    return _fit(kernel, Cs, sample, _pairs(p, q))
+    return _fit(kernel, Cs, sample, pairs_of(p, q), vectors)
 
 
 def _fit(
-    kernel: Kernel, Cs: Sequence[float], sample: Sample, sides: Ints
+    kernel: Kernel,
+    Cs: Sequence[float],
+    sample: Sample,
+    sides: Ints,
+    vectors: float = np.inf,
 ) -> list[Machines]:
     parts: list[list[Nodes]] = [[] for _ in Cs]
     places: list[list[Ints]] = [[] for _ in Cs]
     picked = np.zeros((len(Cs), len(sample.counts)), dtype=bool)
-    for c, solved in solve_machines(kernel, sample, sides, Cs, "fast"):
+    for c, solved in solve_machines(kernel, sample, sides, Cs, "fast", vectors):
         parts[c].append(solved.nodes(sample, Cs[c]))
         places[c].append(solved.machines)
         picked[c, solved.picked] = True

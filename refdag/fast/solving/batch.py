@@ -4,6 +4,8 @@ They are padded to one size with rows of C = 0. There is no safeguard here: a pr
 whose proposal fails the certificate goes on to `search`, from its guess.
 """
 
+from contextlib import suppress
+
 import numpy as np
 
 from refdag._support.arrays import EPS, Floats, times
@@ -21,24 +23,24 @@ _FEWEST_UNDECIDED, _MOST_UNDECIDED = 2, 24  # beside the anchor; the cost is cub
 _RIDGE = 16 * EPS  # keeps a singular system solvable, within the allowance
 
 
+def guess(
+    K: Floats, y: Floats, C: Floats, start: Floats, target: float, passes: int = 1
+) -> Floats:
+    """A feasible α. K has shape (problems, n, n), and the others (problems, n)."""
+    steps = passes * y.shape[1]
+    return np.abs(descend_together(K, y, Box.of(y, C), y * start, target, steps))
+
+
 @np.errstate(all="ignore")  # whatever overflows fails the certificate
 def propose(
     K: Floats, y: Floats, C: Floats, start: Floats, attempt: int
-) -> tuple[Floats, Floats, Floats]:
-    """Each problem's α and bias, and the feasible α that they were made from.
-
-    K has shape (problems, n, n), and the others (problems, n).
-    """
-    box, n = Box.of(y, C), y.shape[1]
-    steps = _STEPS_PER_ROW * n * (1 + attempt)
-    guess = descend_together(K, y, box, y * start, TARGET / _FINER**attempt, steps)
-    try:
-        beta = box.snapped(_decided(K, y, box, guess))
-    except np.linalg.LinAlgError:
-        beta = guess
-    at_least, at_most = box.bias_limits(beta, y - times(K, beta))
-    bias = (at_least.max(axis=1) + at_most.min(axis=1)) / 2
-    return y * beta + 0.0, bias, np.abs(guess)
+) -> tuple[Floats, Floats]:
+    """Each problem's α, and the guess that it was made from."""
+    box, passes = Box.of(y, C), _STEPS_PER_ROW * (1 + attempt)
+    alpha = near = guess(K, y, C, start, TARGET / _FINER**attempt, passes)
+    with suppress(np.linalg.LinAlgError):
+        alpha = y * box.snapped(_decided(K, y, box, y * near)) + 0.0
+    return alpha, near
 
 
 def _decided(K: Floats, y: Floats, box: Box, beta: Floats) -> Floats:

@@ -68,11 +68,13 @@ def decide(
     lower, upper = own.lower - start, own.upper - start
     qp = BoxQP(S, -pull, lower, upper, 1 - sums[:, :-1], -sums[:, -1])
     at_lower, at_upper = _active_bounds(qp, violation)
-    step = _newton_point(qp, at_lower, at_upper)
-    # A row that is barely active may have been read as free, and then leaves its box.
-    if ((step < lower) | (step > upper)).any():
-        at_lower, at_upper = step <= lower, step >= upper
-        step = _newton_point(qp, at_lower, at_upper)
+    step, push = _newton_point(qp, at_lower, at_upper)
+    # A row that is barely active, or barely free, may have been misread. It then leaves
+    # its box, or is pushed away from its bound.
+    down = (step < lower) | (at_lower & ((push <= 0) | (lower == upper)))
+    up = (step > upper) | (at_upper & ((push >= 0) | (lower == upper)))
+    if (down != at_lower).any() or (up != at_upper).any():
+        step, _ = _newton_point(qp, at_lower := down, at_upper := up)
     followed = beta[:, F] + solved[..., -1] - times(solved[..., :-1], step)
     decided = np.where(at_lower, own.lower, np.where(at_upper, own.upper, start + step))
     return np.concatenate([followed, decided], axis=1)
@@ -104,8 +106,8 @@ def _active_bounds(qp: BoxQP, violation: Floats) -> tuple[Bools, Bools]:
     return np.where(idle, stays[0], x == lower), np.where(idle, stays[1], x == upper)
 
 
-def _newton_point(qp: BoxQP, at_lower: Bools, at_upper: Bools) -> Floats:
-    """The optimum with these bounds active, and the others ignored."""
+def _newton_point(qp: BoxQP, at_lower: Bools, at_upper: Bools) -> tuple[Floats, Floats]:
+    """The optimum with only these bounds, and the force left on each variable."""
     x = np.where(at_lower, qp.lower, np.where(at_upper, qp.upper, 0))
     free, (count, n) = ~at_lower & ~at_upper, x.shape
     system = np.zeros((count, n + 1, n + 1))  # [P a; aᵀ 0], on the free variables
@@ -115,5 +117,7 @@ def _newton_point(qp: BoxQP, at_lower: Bools, at_upper: Bools) -> Floats:
     diagonal = np.column_stack([np.where(free, ridge, 1), ~a.any(axis=1)])
     system.reshape(count, -1)[:, :: n + 2] += diagonal
     wanted = -(qp.q + times(qp.P, x)) * free, qp.b - np.vecdot(qp.a, x)
-    step = np.linalg.solve(system, np.column_stack(wanted)[..., None])[:, :n, 0]
-    return np.where(free, step, x)
+    step = np.linalg.solve(system, np.column_stack(wanted)[..., None])[..., 0]
+    x = np.where(free, step[:, :n], x)
+    push = -(qp.q + times(qp.P, x) + qp.a * step[:, n:])
+    return x, push * a.any(axis=1, keepdims=True)  # only a free row fixes the bias
