@@ -16,17 +16,20 @@ from refdag._support.errors import (
     TooLargeError,
 )
 from refdag.estimators.binary import certify, dual_qp, solve
+from refdag.estimators.classifier import DDAGClassifier
 from refdag.estimators.ddag import DDAG, DecisionPath
 from refdag.estimators.one_vs_rest import OneVsRestSVM
 from refdag.estimators.pairwise import DAGSVM, CompressedDAGSVM, MaxWinsSVM
 from refdag.estimators.selection import PAPER_KERNELS, Selection, select
+from refdag.experiments.comparison import compare
+from refdag.experiments.results import Comparison
 from refdag.io.model_file import load, save
 from refdag.reference.certificate import Certificate, Solution
 from refdag.reference.kernels import Gaussian, Linear, Polynomial
 from refdag.reference.node import Node
 from refdag.testing.audit import Audit, audit_svc
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "DAGSVM",
@@ -34,7 +37,9 @@ __all__ = [
     "PAPER_KERNELS",
     "Audit",
     "Certificate",
+    "Comparison",
     "CompressedDAGSVM",
+    "DDAGClassifier",
     "DecisionPath",
     "Gaussian",
     "Linear",
@@ -52,6 +57,7 @@ __all__ = [
     "audit_svc",
     "bounds",
     "certify",
+    "compare",
     "dual_qp",
     "load",
     "save",

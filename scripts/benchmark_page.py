@@ -14,7 +14,8 @@ from benchmark_cases import Case
 from matplotlib.figure import Figure
 
 from refdag._support.files import write_text
-from refdag._support.text import figure, table
+from refdag._support.pages import table
+from refdag._support.text import figure
 
 CAP = 40
 """Seconds for one library on one case."""

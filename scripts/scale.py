@@ -23,7 +23,8 @@ from sklearn.svm import SVC
 
 import refdag
 from refdag._support.files import write_text
-from refdag._support.text import figure, table
+from refdag._support.pages import table
+from refdag._support.text import figure
 from refdag.experiments import datasets
 
 _PATIENCE = 5  # times the benchmark's cap, for the large jobs

@@ -51,6 +51,11 @@ def write_text(path: Path, text: str) -> None:
         draft.write_text(text + "\n", encoding="utf-8")
 
 
+def write_bytes(path: Path, content: bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+
+
 def check_writable(path: str | os.PathLike[str]) -> None:
     """Raise if no file can be put at `path`."""
     target = Path(path).resolve()

@@ -1,29 +1,9 @@
-"""Numbers, lists and tables as text."""
+"""Numbers and lists as text."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from decimal import ROUND_CEILING, Context, Decimal
 from itertools import islice
-
-
-def table(
-    header: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 1
-) -> str:
-    """A Markdown table that also lines up in a terminal. Later columns are numbers."""
-    cells = [[_cell(value) for value in row] for row in (header, *rows)]
-    widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
-    rule = [
-        "-" * w if k < text_columns else "-" * (w - 1) + ":"
-        for k, w in enumerate(widths)
-    ]
-    lines = [
-        [
-            cell.ljust(widths[k]) if k < text_columns else cell.rjust(widths[k])
-            for k, cell in enumerate(row)
-        ]
-        for row in (cells[0], rule, *cells[1:])
-    ]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def printable(value: object) -> str:
@@ -42,6 +22,19 @@ def upper_figure(value: float) -> str:
     return figure(float(Context(digits, ROUND_CEILING).plus(Decimal(str(value)))))
 
 
+def percent(share: float) -> str:
+    return f"{100 * share:.3g} %"
+
+
+def upper_percent(share: float) -> str:
+    """A bound on a share, rounded up."""
+    return f"{upper_figure(float(Decimal(str(min(share, 1))) * 100))} %"
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
+
+
 def listed(items: Iterable[object], most: int) -> str:
     """The first few items, separated by commas."""
     first = list(islice(items, most + 1))
@@ -53,7 +46,3 @@ def escape_what_cannot_be_printed() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
-
-
-def _cell(value: object) -> str:
-    return printable(value).replace("|", "\\|")

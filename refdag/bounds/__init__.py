@@ -1,5 +1,6 @@
 """Bounds on a model's error: the paper's, and tighter ones that users can quote."""
 
+from refdag.bounds.assessment import Assessment
 from refdag.bounds.compression import compression_bound
 from refdag.bounds.formulas import (
     clopper_pearson,
@@ -7,16 +8,28 @@ from refdag.bounds.formulas import (
     sample_size,
     theorem_1,
     theorem_2,
+    two_stage_bound,
 )
 from refdag.bounds.holdout import holdout_bound
 from refdag.bounds.margin import class_bound, ddag_bound
 from refdag.bounds.refits import leave_one_out
-from refdag.bounds.result import Bound, CompressionBound, HoldoutBound, MarginBound
+from refdag.bounds.result import (
+    Bound,
+    CompressionBound,
+    DisagreementBound,
+    Guarantee,
+    HoldoutBound,
+    MarginBound,
+)
+from refdag.bounds.stages import disagreement_bound, guarantee
 from refdag.bounds.summary import Report, report
 
 __all__ = [
+    "Assessment",
     "Bound",
     "CompressionBound",
+    "DisagreementBound",
+    "Guarantee",
     "HoldoutBound",
     "MarginBound",
     "Report",
@@ -25,10 +38,13 @@ __all__ = [
     "compression_bound",
     "compression_epsilon",
     "ddag_bound",
+    "disagreement_bound",
+    "guarantee",
     "holdout_bound",
     "leave_one_out",
     "report",
     "sample_size",
     "theorem_1",
     "theorem_2",
+    "two_stage_bound",
 ]

@@ -2,7 +2,14 @@
 
 import math
 
-from refdag.bounds.conditions import FIXED, IID, covered, kernel_bits, sample_caveats
+from refdag.bounds.conditions import (
+    FIXED,
+    IID,
+    covered,
+    kernel_bits,
+    recipe_terms,
+    sample_caveats,
+)
 from refdag.bounds.formulas import compression_epsilon
 from refdag.bounds.result import CompressionBound
 from refdag.estimators.pairwise import PairwiseSVM
@@ -35,7 +42,9 @@ def compression_bound(
         # The weights follow from the sizes of the N classes, which sum to m. Each N
         # gets the share 1/(N(N-1)) of delta, and those shares sum to 1.
         bits += math.log2(N * (N - 1) * math.comb(m - 1, N - 1))
-    caveats = sample_caveats(record)
+    # Scaling picks a row at each end of each feature, and so one of each category.
+    assumptions, caveats = recipe_terms(model.fit_, bool(model.fit_.scaling))
+    caveats += sample_caveats(record)
     if record.weighted:
         caveats.append("the sample weights may depend on other rows than their own")
     return CompressionBound(
@@ -44,7 +53,7 @@ def compression_bound(
         delta=delta,
         m=m,
         bits=bits,
-        assumptions=(IID, FIXED),
+        assumptions=(IID, FIXED, *assumptions),
         caveats=tuple(caveats),
         k=k,
     )

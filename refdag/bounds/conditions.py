@@ -6,7 +6,9 @@ from typing import Any, TypeVar
 from refdag._support.errors import NotCoveredError
 from refdag._support.validation import check_count
 from refdag.estimators.base import SVM
-from refdag.estimators.fit import Record
+from refdag.estimators.fit import Fit, Record
+from refdag.estimators.foreign import advice_for
+from refdag.recipes.recipe import Recipe
 
 FLOAT_BITS = 63
 """There are fewer than 2^63 positive float64 numbers."""
@@ -21,7 +23,8 @@ def covered(estimator: Any, kind: type[Covered], bound: str, needs: str) -> Cove
     """The estimator, if it is of the kind that a bound covers."""
     if not isinstance(estimator, kind):
         raise NotCoveredError(
-            f"{bound} does not cover {type(estimator).__name__}: it needs {needs}"
+            f"{bound} does not cover {type(estimator).__name__}: it needs {needs}."
+            + advice_for(estimator)
         )
     return estimator
 
@@ -38,3 +41,14 @@ def sample_caveats(record: Record) -> list[str]:
         f"{record.dropped:,} rows had zero weight, so the rest may be no fair sample"
     )
     return [*record.caveats, *[unfair] * bool(record.dropped)]
+
+
+def recipe_terms(fit: Fit, categories_are_free: bool) -> tuple[list[str], list[str]]:
+    """What a bound from the training rows assumes of a recipe, and its caveats."""
+    columns = Recipe.of(fit.recipe).columns
+    learnt = {
+        "fill values": any(column.gaps for column in columns),
+        "categories": any(c.categories for c in columns) and not categories_are_free,
+    }
+    caveats = [f"the {k} were learnt from these same rows" for k in learnt if learnt[k]]
+    return ["new rows have no gaps"] * bool(columns and not caveats), caveats

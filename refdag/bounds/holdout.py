@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from refdag._support.arrays import Points, in_parts
+from refdag._support.errors import NotCoveredError
 from refdag._support.labels import as_labels
 from refdag._support.points import fingerprints
-from refdag._support.validation import as_rows, check_count
-from refdag.bounds.conditions import IID, covered
+from refdag._support.validation import check_count
+from refdag.bounds.conditions import IID
 from refdag.bounds.formulas import clopper_pearson
 from refdag.bounds.result import HoldoutBound
 from refdag.estimators.base import SVM
@@ -23,14 +24,15 @@ _SYMMETRIC = 1e-6  # a kernel matrix in float32 is, to within this
 
 
 def holdout_bound(
-    model: SVM, X: Any, y: Any, delta: float = 0.05, *, grid_size: int = 1
+    model: Any, X: Any, y: Any, delta: float = 0.05, *, grid_size: int = 1
 ) -> HoldoutBound:
     """The exact binomial bound on the error, from rows that the model has not seen.
 
     Returns a `HoldoutBound`, which is no guarantee if the rows include training rows.
+    Only a refdag estimator can tell that they do.
 
     Args:
-        model: Any fitted refdag estimator.
+        model: Any fitted classifier or pipeline.
         X: The held-out rows.
         y: Their labels.
         delta: The chance, over those rows, that the bound is wrong.
@@ -43,14 +45,19 @@ def holdout_bound(
     >>> holdout_bound(model, X, y).guaranteed
     False
     """
-    fit = covered(model, SVM, "the holdout bound", "a refdag estimator").fit_
+    if not hasattr(model, "predict"):
+        raise NotCoveredError(
+            f"the holdout bound needs a fitted classifier, not {model!r}"
+        )
+    tried, seen = check_count("grid_size", grid_size), False
+    if isinstance(model, SVM):
+        X, record = model.rows_of(X), model.fit_.record
+        y, seen = model.labels_of(y, X.shape[0]), were_seen(model.fit_, X)
+        # If the choice of settings saw other rows too, these may be them.
+        tried *= record.candidates if record.validated_elsewhere else 1
     predicted = model.predict(X)
-    n = len(predicted)
-    errors = int(np.count_nonzero(predicted != as_labels(y, n)))
-    # If the choice of settings saw rows besides the training rows, these may be them.
-    tried = fit.record.candidates if fit.record.validated_elsewhere else 1
-    bits = math.log2(check_count("grid_size", grid_size) * tried)
-    seen = _were_seen(fit, as_rows(X))
+    n, bits = len(predicted), math.log2(tried)
+    errors = int(np.count_nonzero(as_labels(predicted, n) != as_labels(y, n)))
     return HoldoutBound(
         value=clopper_pearson(errors, n, delta, bits=bits),
         method="holdout",
@@ -63,7 +70,7 @@ def holdout_bound(
     )
 
 
-def _were_seen(fit: Fit, X: Points) -> bool:
+def were_seen(fit: Fit, X: Points) -> bool:
     """Whether more rows equal a training row than the data's own duplicates explain."""
     from scipy.special import bdtrc
 

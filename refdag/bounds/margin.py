@@ -13,6 +13,7 @@ from refdag.bounds.conditions import (
     IID,
     covered,
     kernel_bits,
+    recipe_terms,
     sample_caveats,
 )
 from refdag.bounds.formulas import margin_bound
@@ -98,16 +99,19 @@ def _bound(
     model, names = fit.model, fit.model.classes.tolist()
     nodes = {(names[a], names[b]): model.node(a, b) for a, b in pairs}
     R, assumptions, caveats = _radius(model, R)
+    more, learnt = recipe_terms(fit, categories_are_free=False)
     failing = tuple(pair for pair, node in nodes.items() if not node.separates)
+    margins = {pair: node.margin for pair, node in nodes.items()}
+    terms: dict[str, Any] = {"margins": tuple(margins.values()), "R": R}
     if failing:
         # Each row gets a coordinate of its own, of length R, to absorb its slack.
-        margins = {
-            pair: (node.squared_norm + node.squared_slack / R**2) ** -0.5
-            for pair, node in nodes.items()
+        lengths = (
+            node.squared_norm + node.squared_slack / R**2 for node in nodes.values()
+        )
+        terms = {
+            "margins": tuple(length**-0.5 for length in lengths),
+            "R": math.sqrt(2) * R,
         }
-    else:
-        margins = {pair: node.margin for pair, node in nodes.items()}
-    radius = math.sqrt(2) * R if failing else R
 
     # The theorems hold for all hyperplanes at once, so C and the weights cost nothing.
     # What defines the feature space does: a scaling is a signed and a positive float.
@@ -116,17 +120,24 @@ def _bound(
     if fit.scaling:
         bits += (2 * FLOAT_BITS + 1) * fit.features
     m = fit.record.rows
+    terms |= {"m": m, "delta": delta, "bits": bits}
     return MarginBound(
-        value=margin_bound(list(margins.values()), m, radius, delta, bits),
+        value=margin_bound(**terms),
         method=f"{theorem}, soft margins" if failing else theorem,
         quantity=quantity,
         delta=delta,
         m=m,
         bits=bits,
-        assumptions=(IID, FIXED, "every class occurs in the sample", *assumptions),
-        caveats=(*sample_caveats(fit.record), *caveats),
+        assumptions=(
+            IID,
+            FIXED,
+            "every class occurs in the sample",
+            *assumptions,
+            *more,
+        ),
+        caveats=(*sample_caveats(fit.record), *learnt, *caveats),
         R=R,
-        radius=radius,
+        terms=terms,
         margins=margins,
         not_separating=failing,
     )

@@ -57,7 +57,13 @@ def leave_one_out(model: SVM, X: Any, y: Any, sample_weight: Any = None) -> Labe
             "leave_one_out does not cover CompressedDAGSVM, "
             "where one row can change every later pick: use compression_bound"
         )
-    fit, fitted, labels = model.fit_, model.model_, model.predict(X)
+    if model.fit_.stages:
+        raise NotCoveredError(
+            "leave_one_out does not cover a model from guarantee(), whose rows "
+            "are no fair sample. Its report has the errors on rows that were held back."
+        )
+    fit, fitted, X = model.fit_, model.model_, model.rows_of(X)
+    labels, y = model.predict(X), model.labels_of(y, X.shape[0])
     data = TrainingData.of(X, y, sample_weight, fit.params, fit.scaling)
     if len(data.rows) != fit.record.rows or not np.array_equal(
         data.classes, fitted.classes

@@ -1,16 +1,18 @@
 """What a bound returns: the number, and what must be true for it to mean anything."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from refdag._support.text import figure, printable, upper_figure
+from refdag._support.arrays import Ints
+from refdag._support.pages import Lines, Part, Shown
+from refdag._support.text import figure, printable, upper_figure, upper_percent
 from refdag.bounds import formulas
 
 _SHOWN = 3  # nodes: what fits in a line
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Bound:
+class Bound(Shown):
     """With probability 1 - delta over the sample, `quantity` is at most `value`.
 
     Attributes:
@@ -50,18 +52,35 @@ class Bound:
     def _details(self) -> list[str]:
         return []
 
-    def __repr__(self) -> str:
-        head = f"{self.method}: {self.quantity} is at most {upper_figure(self.value)}"
+    @property
+    def sentence(self) -> str:
+        """The bound in plain words."""
+        claim = f"{self.quantity} on new rows is at most {upper_percent(self.value)}"
         if self.guaranteed:
-            head += f", with confidence {100 * (1 - self.delta):.10g} %"
-        lines = [head + (" (vacuous)" if self.vacuous else ""), *self._details()]
+            return f"With {self._confidence} confidence, {claim}."
+        return f"NOT A GUARANTEE that {claim}: {'; '.join(self.caveats)}."
+
+    @property
+    def _confidence(self) -> str:
+        return f"{100 * (1 - self.delta):.10g} %"
+
+    def _head(self) -> str:
+        head = f"{self.method}: {self.quantity} is at most {upper_figure(self.value)}"
+        head += f", with confidence {self._confidence}" * self.guaranteed
+        return printable(head + " (vacuous)" * self.vacuous)
+
+    def __repr__(self) -> str:
+        return f"<{self._head()}{', NOT A GUARANTEE' * (not self.guaranteed)}>"
+
+    def parts(self) -> list[Part]:
+        lines = [self._head(), *self._details()]
         if self.bits:
             lines.append(
                 f"delta is shared among 2^{self.bits:.4g} choices made from the data"
             )
         lines += [f"NOT A GUARANTEE: {caveat}" for caveat in self.caveats]
         lines.append(f"assumes: {'; '.join(self.assumptions)}")
-        return "\n  ".join(map(printable, lines))
+        return [Lines("\n  ".join(map(printable, lines)))]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -70,10 +89,11 @@ class MarginBound(Bound):
 
     Attributes:
         R: The radius of the ball that holds the data in feature space.
-        radius: The radius that the formula got: R, or √2·R with soft margins.
-        margins: Each node's γ, as the formula got it; if soft, in the extended space.
-        not_separating: The nodes that misclassify a training row. If there is one, the
-            margins are soft.
+        margins: Each node's `margin` γ.
+        not_separating: The nodes that misclassify a training row. If there is one,
+            the theorem is applied in a larger space, where they all separate.
+        terms: What the formula got, so that `theorem_1(**terms)` is `value`. In that
+            larger space, its margins and its R are not those above.
 
     >>> model = refdag.DAGSVM(kernel="linear").fit([[0], [4]], ["a", "b"])
     >>> round(refdag.bounds.ddag_bound(model, R=2).D_prime, 9)
@@ -81,32 +101,33 @@ class MarginBound(Bound):
     """
 
     R: float
-    radius: float
     margins: dict[tuple[Any, Any], float]
     not_separating: tuple[tuple[Any, Any], ...]
+    terms: dict[str, Any]
 
     @property
     def D_prime(self) -> float:
-        """D′ = Σ 1/γ²."""
-        return sum(gamma**-2 for gamma in self.margins.values())
+        """D′ = Σ 1/γ², of the `terms`."""
+        return float(sum(gamma**-2 for gamma in self.terms["margins"]))
 
     @property
     def shares(self) -> dict[tuple[Any, Any], float]:
         """Each node's share of D′, largest first."""
-        total = self.D_prime
-        ranked = sorted(self.margins.items(), key=lambda item: item[1])
+        total, each = (
+            self.D_prime,
+            zip(self.margins, self.terms["margins"], strict=True),
+        )
+        ranked = sorted(each, key=lambda item: item[1])
         return {pair: gamma**-2 / total for pair, gamma in ranked}
 
-    def at(self, m: int) -> float:
-        """The bound on m rows, if they had these margins."""
-        margins = list(self.margins.values())
-        return formulas.margin_bound(margins, m, self.radius, self.delta, self.bits)
+    def at(self, m: Any) -> Any:
+        """The bound on m rows, or on each m of an array, if they had these margins."""
+        return formulas.margin_bound(**self.terms | {"m": m})
 
-    def sample_size(self, error: float) -> int:
+    def sample_size(self, error: Any) -> Any:
         """The m at which the bound would reach `error`, with these margins."""
-        margins = list(self.margins.values())
         return formulas.sample_size(
-            error, margins, self.radius, self.delta, bits=self.bits
+            error, **{k: v for k, v in self.terms.items() if k != "m"}
         )
 
     def _details(self) -> list[str]:
@@ -160,4 +181,60 @@ class HoldoutBound(Bound):
     def _details(self) -> list[str]:
         return [
             f"{self.errors:,} errors on {self.m:,} rows ({self.errors / self.m:.2%})"
+        ]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Guarantee(Bound):
+    """A `Bound` by the two-stage method, with the model that it is about.
+
+    Attributes:
+        model: The fitted model. The bound covers its `predict`, and no other rule.
+        by_class: A `Bound` on each class's own error. They hold all at once, but for a
+            chance of delta.
+        errors: The first model's on the m rows that it did not see, and the second
+            model's on the rest of those.
+        rows: The rows of X that the model was fitted on, in that order. A model of a
+            precomputed kernel takes these columns. None after `load`.
+
+    >>> X, y = np.arange(100.0)[:, None], np.arange(100) >= 50
+    >>> list(refdag.bounds.guarantee(refdag.DAGSVM(), X, y).by_class)
+    [False, True]
+    """
+
+    model: Any = field(compare=False)
+    by_class: dict[Any, Bound]
+    errors: tuple[int, int]
+    rows: Ints | None = field(default=None, compare=False)
+
+    def _details(self) -> list[str]:
+        return [
+            f"a first model errs on {self.errors[0]:,} of {self.m:,} unseen rows; this "
+            f"one was given those too, and errs on {self.errors[1]:,} of the rest"
+        ]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class DisagreementBound(Bound):
+    """A `Bound` from a twin's error, and from how often the model differs from it.
+
+    Attributes:
+        errors: The twin's, on the m rows that it did not see.
+        differing: The unlabelled rows on which the two differ.
+        unlabelled: The number of unlabelled rows.
+
+    >>> X, y = np.arange(100.0)[:, None], np.arange(100) >= 50
+    >>> model = refdag.DAGSVM().fit(X, y)
+    >>> refdag.bounds.disagreement_bound(model, X, y, [[3.5], [90.5]]).differing
+    0
+    """
+
+    errors: int
+    differing: int
+    unlabelled: int
+
+    def _details(self) -> list[str]:
+        return [
+            f"a twin errs on {self.errors:,} of {self.m:,} unseen rows, and differs "
+            f"on {self.differing:,} of {self.unlabelled:,} unlabelled ones"
         ]

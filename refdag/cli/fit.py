@@ -4,20 +4,28 @@ import argparse
 import sys
 import time
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from refdag import bounds
-from refdag._support.text import printable
+from refdag._support.arrays import Labels, Points
+from refdag._support.pages import Lines, Part, as_text
+from refdag._support.validation import check_number
 from refdag.cli.inputs import check_output, refuse_unused, training_table
-from refdag.cli.summary import describe_model
+from refdag.cli.summary import describe_model, describe_recipe
 from refdag.estimators.fit import Provenance
 from refdag.estimators.pairwise import DAGSVM, CompressedDAGSVM
-from refdag.estimators.selection import select
+from refdag.estimators.selection import Selection, select
+from refdag.io.cells import Training, learnt
+from refdag.io.lines import plain_name
 from refdag.io.model_file import save
 from refdag.io.spellings import natural_order
+from refdag.recipes.cells import Cells
+from refdag.recipes.recipe import Recipe
 
+_DELTA = 0.05  # the bounds' own default
 _WORTH_WORKERS = 5000  # rows; for fewer, starting the workers takes longer than the fit
 _TUNING_COST = 10  # about how many fits' time a search of the default grid takes
 
@@ -29,49 +37,102 @@ _UNUSED_BY = {
 
 
 def run(options: argparse.Namespace) -> None:
-    check_output(options.output, options.data)
+    output = options.output or Path(f"{plain_name(options.data).stem}.refdag")
+    _check(options, output)
+    table = training_table(options.data, options)
+    for note in table.notes:
+        print(as_text([note]), end="\n\n")
+    delta = _DELTA if options.delta is None else options.delta
+    learner, start = _Learner(table, options), time.perf_counter()
+    y = np.array(table.labels, dtype=object)
+    bound: bounds.Bound | None = None
+    if options.guarantee:
+        bound = guarantee = bounds.guarantee(learner, table.source, y, delta)
+        model = guarantee.model
+    else:
+        model = learner(table.source, y)
+        bound = bounds.compression_bound(model, delta) if options.compress else None
+    seconds = time.perf_counter() - start
+    save(model.set_params(n_jobs=None, verbose=False), output)
+
+    found = bounds.Assessment.stored(model)
+    parts: list[Part] = [
+        *describe_recipe(Recipe.of(model.fit_.recipe)),
+        *(learner.selection.parts() if learner.selection else ()),
+        Lines(describe_model(model)),
+        f"Fitted in {seconds:.2f} s. Wrote {output}",
+        *(found.sentences() if found else ()),
+    ]
+    if options.compress and bound and not options.guarantee:
+        parts += bound.parts()
+    if bound and (bound.guaranteed or options.guarantee):
+        parts.append(bound.sentence)
+    else:
+        parts += [f"Beware: {caveat}." for caveat in table.caveats]
+        parts.append("For a bound on the error on new rows, fit with --guarantee.")
+    print(as_text(parts))
+
+
+def _check(options: argparse.Namespace, output: Path) -> None:
+    check_output(output, options.data)
+    if not options.output and output.exists():
+        raise ValueError(f"{output} exists. To replace it, name it with -o.")
     refuse_unused(
         options, _UNUSED_BY[options.kernel], f"the kernel is {options.kernel}"
     )
     if not options.tune:
         refuse_unused(options, ("folds",), "it needs --tune")
-    table = training_table(options)
-    for note in table.notes:
-        print(printable(note), end="\n\n")
-    X, y = table.named, np.array(table.labels, dtype=object)
-    kernel = {
-        name: getattr(options, name)
-        for name in ("kernel", "gamma", "sigma", "degree", "coef0")
-        if getattr(options, name) is not None
-    }
-    large = len(y) * (_TUNING_COST if options.tune else 1) >= _WORTH_WORKERS
-    shared: dict[str, Any] = {
-        "class_weight": "balanced" if options.balanced else None,
-        "scale": options.scale,
-        "solver": options.solver,
-        "n_jobs": (-1 if large else 1) if options.jobs is None else options.jobs,
-        "verbose": sys.stderr.isatty(),
-    }
-    if options.C is not None:
-        shared["C"] = options.C
-    kind = CompressedDAGSVM if options.compress else DAGSVM
-    model = kind(class_order=natural_order(set(y)))
-    origin: dict[str, Any] = {
-        "caveats": table.caveats,
-        "recipe": table.recipe.as_data(),
-    }
+    if not options.guarantee and not options.compress:
+        refuse_unused(options, ("delta",), "it needs --guarantee or --compress")
+    if options.delta is not None:
+        check_number("delta", options.delta, above=0, below=1)
 
-    start = time.perf_counter()
-    if options.tune:
+
+class _Learner:
+    """Learns the recipe and the model from just the rows that it is given.
+
+    It tunes on the first rows alone, so that a second stage stays close to the first.
+    """
+
+    def __init__(self, table: Training, options: argparse.Namespace) -> None:
+        self._table, self._options = table, options
+        self._order = natural_order(set(table.labels))
+        self.selection: Selection | None = None
+
+    def __call__(self, source: Cells | Points, y: Labels) -> DAGSVM:
+        options, present = self._options, set(y)
+        X, recipe = learnt(self._table.recipe, source)
+        kernel = {
+            name: getattr(options, name)
+            for name in ("kernel", "gamma", "sigma", "degree", "coef0")
+            if getattr(options, name) is not None
+        }
+        large = len(y) * (_TUNING_COST if options.tune else 1) >= _WORTH_WORKERS
+        shared: dict[str, Any] = {
+            "class_weight": "balanced" if options.balanced else None,
+            "scale": options.scale,
+            "solver": options.solver,
+            "n_jobs": (-1 if large else 1) if options.jobs is None else options.jobs,
+            "verbose": sys.stderr.isatty(),
+        }
+        if options.C is not None:
+            shared["C"] = options.C
+        kind = CompressedDAGSVM if options.compress else DAGSVM
+        model = kind(
+            class_order=self._order and [c for c in self._order if c in present]
+        )
+        origin: dict[str, Any] = {
+            "caveats": self._table.caveats,
+            "recipe": recipe.as_data(),
+        }
+        if not options.tune:
+            model.set_params(**kernel, **shared)
+            return model.fit(X, y, provenance=Provenance(**origin))
         search = {"kernels": [kernel], "folds": options.folds, "rules": ["dagsvm"]}
-        selection = select(X, y, **search, **shared)
-        print(selection, end="\n\n")
-        provenance = selection.provenance._replace(**origin)
-        replace(selection, provenance=provenance).fit(X, y, estimator=model)
-    else:
-        model.set_params(**kernel, **shared).fit(X, y, provenance=Provenance(**origin))
-    seconds = time.perf_counter() - start
-    save(model.set_params(n_jobs=None, verbose=False), options.output)
-
-    print(describe_model(model), bounds.compression_bound(model), sep="\n\n")
-    print(f"\nFitted in {seconds:.2f} s. Wrote {options.output}")
+        metric = "balanced" if options.balanced else "error"
+        self.selection = self.selection or select(
+            X, y, metric=metric, **search, **shared
+        )
+        provenance = self.selection.provenance._replace(**origin)
+        replace(self.selection, provenance=provenance).fit(X, y, estimator=model)
+        return model

@@ -1,32 +1,24 @@
-"""The commands and their options. Every failure ends in one line, and a status."""
+"""Running a command. Every failure ends in one line, and a status."""
 
-import argparse
 import importlib
 import os
 import signal
 import sys
 from collections.abc import Sequence
 from functools import reduce
-from pathlib import Path
-from typing import NoReturn
 
-import refdag
 from refdag._support.signals import KILLED_BY, exiting_on_sigterm
 from refdag._support.text import escape_what_cannot_be_printed, printable
+from refdag.cli.options import parser_of_commands
 
 # The library's advice names parameters, which are options here.
 _AS_OPTIONS = {"scale=False": "--no-scale", "solver='fast'": "--solver fast"}
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
-
-
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command. Each is the `run` function of the module of its name."""
     escape_what_cannot_be_printed()
-    options = _parser().parse_args(arguments)
+    options = parser_of_commands().parse_args(arguments)
     try:
         with exiting_on_sigterm():  # so that workers are stopped and drafts removed
             importlib.import_module(f"refdag.cli.{options.command}").run(options)
@@ -54,173 +46,3 @@ def _cause(error: Exception) -> str:
             lambda text, pair: text.replace(*pair), _AS_OPTIONS.items(), str(error)
         )
     return f"{type(error).__name__}: {error}"
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="refdag", description="Exact, certified multiclass SVMs.")
-    parser.add_argument("--version", action="version", version=refdag.__version__)
-    commands = parser.add_subparsers(dest="command", required=True)
-
-    def command(name: str, summary: str) -> argparse.ArgumentParser:
-        return commands.add_parser(name, help=summary, description=summary)
-
-    _fit_options(command("fit", "fit a model to a CSV, TSV or LIBSVM file"))
-    _predict_options(command("predict", "classify the rows of a file"))
-    _report_options(
-        command("report", "show a model's margins, certificates and bounds")
-    )
-    _reproduce_options(command("reproduce", "reproduce Table 1 of the paper"))
-    return parser
-
-
-def _solver_option(parser: argparse.ArgumentParser, default: str | None) -> None:
-    parser.add_argument(
-        "--solver",
-        choices=("fast", "textbook"),
-        default=default,
-        help=f"textbook is the plain, slow route (default: {default or 'as fitted'})",
-    )
-
-
-def _table_options(
-    parser: argparse.ArgumentParser, default: str, optional: bool = False
-) -> None:
-    add = parser.add_mutually_exclusive_group().add_argument
-    add(
-        "--label",
-        metavar="NAME",
-        help=f"the labels' column, by name or number ({default})",
-    )
-    if optional:
-        add("--no-label", action="store_true", default=None, help="the table has none")
-    parser.add_argument(
-        "--header",
-        action=argparse.BooleanOptionalAction,
-        help="whether the first row holds names, where that is unclear",
-    )
-
-
-def _gamma(text: str) -> float | str:
-    return text if text in ("scale", "auto") else float(text)
-
-
-_gamma.__name__ = "gamma"  # argparse names the function in its message
-
-
-def _fit_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("data", type=Path)
-    _table_options(parser, "default: the last")
-    add(
-        "--ignore",
-        action="append",
-        metavar="NAME",
-        help="a column that is no feature, by name or number; may be repeated",
-    )
-    add(
-        "--keep",
-        action="append",
-        metavar="NAME",
-        help="a column that is a feature, though it looks like an id; may be repeated",
-    )
-    add(
-        "--exact-labels",
-        action="store_true",
-        help="make each spelling of a label a class of its own",
-    )
-    add("-o", "--output", type=Path, required=True, metavar="MODEL")
-    add(
-        "-C", type=float, help="the penalty on slack; inf for hard margins (default: 1)"
-    )
-    add("--kernel", choices=("rbf", "poly", "linear"), default="rbf")
-    width = parser.add_mutually_exclusive_group().add_argument
-    width("--gamma", type=_gamma, help="a number, scale (the default) or auto")
-    width("--sigma", type=float, help="the Gaussian's width, in place of gamma")
-    add("--degree", type=int, help="of the polynomial (default: 3)")
-    add("--coef0", type=float, help="of the polynomial (default: 0)")
-    add("--balanced", action="store_true", help="weight each class by its rarity")
-    add(
-        "--tune",
-        action="store_true",
-        help="choose C and the Gaussian's width, unless given",
-    )
-    add("--folds", type=int, metavar="K", help="tune by K folds, not on a 70/30 split")
-    add(
-        "--compress",
-        action="store_true",
-        help="keep few rows, for a much tighter bound",
-    )
-    add(
-        "--no-scale",
-        dest="scale",
-        action="store_false",
-        help="leave the features as they are, not mapped onto [-1, 1]",
-    )
-    add(
-        "--jobs",
-        type=int,
-        metavar="N",
-        help="at most so many worker processes (default: all cores, for a large table)",
-    )
-    _solver_option(parser, "fast")
-
-
-def _predict_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("model", type=Path)
-    add("data", type=Path)
-    _table_options(parser, "default: as in training", optional=True)
-    _solver_option(parser, None)
-    add("-o", "--output", type=Path, metavar="CSV", help="default: standard output")
-    add("--explain", action="store_true", help="add each row's path through the DAG")
-
-
-def _report_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("model", type=Path)
-    add("--test", type=Path, metavar="FILE", help="unseen rows, for the holdout bound")
-    add(
-        "--train",
-        type=Path,
-        metavar="FILE",
-        help="the training rows, for leave-one-out",
-    )
-    _table_options(parser, "default: as in training")
-    _solver_option(parser, None)
-    add("--delta", type=float, help="1 - confidence (default: 0.05)")
-    add(
-        "--radius", type=float, metavar="R", help="of the distribution in feature space"
-    )
-    add(
-        "-o",
-        "--out",
-        type=Path,
-        metavar="DIR",
-        help="for the figures (default: MODEL-report)",
-    )
-
-
-def _reproduce_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add(
-        "--dataset",
-        action="extend",
-        nargs="+",
-        type=str.lower,
-        choices=("usps", "letter", "covertype"),
-        help="default: all that can be had",
-    )
-    add("--offline", action="store_true", help="download nothing")
-    add(
-        "--out",
-        type=Path,
-        metavar="DIR",
-        help="write table.md, table.json and table.png",
-    )
-    add(
-        "--select",
-        action="store_true",
-        help="choose sigma and C afresh, by the paper's protocol",
-    )
-    add("--unsmoothed", action="store_true", help="use the USPS images as they are")
-    _solver_option(parser, "fast")

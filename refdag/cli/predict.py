@@ -13,9 +13,8 @@ from refdag._support.files import replacing
 from refdag._support.text import printable
 from refdag.cli.inputs import check_output, table_for, with_solver
 from refdag.estimators.pairwise import DAGSVM
-from refdag.io.columns import as_number
 from refdag.io.model_file import load
-from refdag.io.spellings import class_positions
+from refdag.recipes.cells import as_number, positions_among
 
 _STEPS_AT_ONCE = 2**18  # about 50 MB of text objects
 
@@ -28,15 +27,24 @@ def run(options: argparse.Namespace) -> None:
         raise ValueError(
             f"--explain needs a DAGSVM, and this is a {type(model).__name__}"
         )
-    table, model = table_for(model, options.data, options)
+    table, fit = table_for(model.fit_, options.data, options)
+    model = model.from_fit(fit)
     chosen = model.fit_.evaluator.classes(table.X, model.fit_.rule, None)
 
     cells = np.array(
         [spreadsheet_text(str(label)) for label in model.classes_], dtype=object
     )
     columns: dict[str, Iterable[str]] = {"prediction": cells[chosen]}
+    if options.margin:
+        columns["margin"] = map("{:.4g}".format, model.margins(table.X))
     if options.explain and isinstance(model, DAGSVM):
         columns["path"] = _explanations(model, table.X)
+    carried: dict[str, Iterable[str]] = {}
+    for name, texts in table.carried:
+        while (name := spreadsheet_text(name)) in carried.keys() | columns.keys():
+            name += " (input)"
+        carried[name] = map(spreadsheet_text, texts)
+    columns = carried | columns
     if options.output:
         with (
             replacing(options.output) as draft,
@@ -51,9 +59,11 @@ def run(options: argparse.Namespace) -> None:
         _write(sys.stdout, columns, ",")
 
     messages = sys.stdout if options.output else sys.stderr
+    for note in table.notes:
+        print(printable(note), file=messages)
     if table.labels and any(table.labels):
         given = np.array(table.labels, dtype=object) != ""
-        truth = class_positions(table.labels, model.classes_)
+        truth = positions_among(table.labels, model.classes_)
         wrong, n = int(np.sum((truth != chosen) & given)), int(given.sum())
         print(
             f"Error: {wrong / n:.2%} ({wrong:,} of {n:,} labelled rows)", file=messages

@@ -2,90 +2,105 @@
 
 import argparse
 import json
-from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from refdag import bounds, plots
 from refdag._support.arrays import Labels, Points
-from refdag._support.files import replacing, write_text
-from refdag._support.text import figure, table
-from refdag.cli.inputs import refuse_unused, table_for, with_solver
-from refdag.cli.summary import describe_model
+from refdag._support.files import write_bytes, write_text
+from refdag._support.pages import (
+    Heading,
+    Lines,
+    Part,
+    Picture,
+    Table,
+    as_text,
+    web_page,
+)
+from refdag._support.text import figure, printable
+from refdag.cli.inputs import labelled_rows, refuse_unused, table_for, with_solver
+from refdag.cli.summary import describe_model, describe_recipe
 from refdag.estimators.base import SVM
 from refdag.estimators.pairwise import DAGSVM, PairwiseSVM
 from refdag.io.model_file import load
-from refdag.io.spellings import class_positions
-from refdag.plots.dag import dag_size
-from refdag.plots.matrices import margins_size
-from refdag.plots.style import blank_axes, save_axes
+from refdag.plots.style import off_screen, png_of
+from refdag.recipes.recipe import Recipe
 
+_ADVICE = (
+    "To get one, fit again with --guarantee, or pass new labelled rows with --test."
+)
 _DELTA = 0.05  # the bounds' own default
 _SHOWN = 10  # nodes: what fits on a screen beside the bounds
-_MOST_DRAWN = 300  # classes; more would leave a node less than two pixels
+_MOST_DRAWN = 100  # classes; with more, a graph's nodes run into each other
 
 
 def run(options: argparse.Namespace) -> None:
     model = with_solver(load(options.model), options.solver)
     folder = options.out or options.model.with_name(f"{options.model.stem}-report")
+    stages = model.fit_.stages
     if not options.train and not options.test:
         refuse_unused(options, ("label", "header", "solver"), "no table is read")
     if not isinstance(model, PairwiseSVM):
-        unused = ("train", "radius") if options.test else ("train", "radius", "delta")
-        reason = f"only the holdout bound, with --test, covers {type(model).__name__}"
+        unused = ("train", "radius") + ("delta",) * (not options.test and not stages)
+        reason = f"the bounds from training rows do not cover {type(model).__name__}"
         refuse_unused(options, unused, reason)
-    options.delta = _DELTA if options.delta is None else options.delta
-    nodes = _nodes(model)
-    report = _bounds(model, options)
-    data = report.as_data() if report.bounds else {}
-    parts = [describe_model(model), _node_table(nodes)] + [str(report)] * bool(data)
-    text = "\n\n".join(parts)
-    print(text)
+    if options.delta is None:
+        options.delta = stages.delta if stages else _DELTA
+    report, nodes = _report(model, options), _nodes(model)
+    figures = _figures(model, report, options)
+
+    def pictures(*names: str) -> list[Part]:
+        return [figures[name] for name in names if name in figures]
+
+    parts = [
+        *report.verdict(_ADVICE),
+        *pictures("confusion.png"),
+        Heading("The model"),
+        Lines(describe_model(model)),
+        *describe_recipe(Recipe.of(model.fit_.recipe)),
+        Heading("Margins, certificates and the paper's theorems"),
+        "This part is for those who study the method. Nothing in it need be quoted.",
+        *_node_table(nodes),
+        *pictures("margins.png", "dag.png"),
+        *report.theory(),
+        *pictures("bounds.png"),
+    ]
+    print(text := as_text(parts))
 
     folder.mkdir(parents=True, exist_ok=True)
     texts = {
+        "report.html": web_page(f"Report on {options.model.name}", parts),
         "report.txt": text,
-        "report.json": json.dumps(data | {"nodes": nodes}, indent=1),
+        "report.json": json.dumps(report.as_data() | {"nodes": nodes}, indent=1),
     }
     for name, content in texts.items():
         write_text(folder / name, content)
-    figures = _figures(model, options)
-    for name, ax in figures.items():
-        with replacing(folder / name) as draft:
-            save_axes(ax, draft)
-    print(f"\nWrote {', '.join([*texts, *figures])} to {folder}")
+    for name, picture in figures.items():
+        write_bytes(folder / name, picture.png)
+    print(
+        f"\nWrote {folder / 'report.html'}, and beside it the text, data and figures."
+    )
 
 
-def _bounds(model: SVM, options: argparse.Namespace) -> bounds.Report:
-    report = bounds.Report((), {}, None)
-    if isinstance(model, PairwiseSVM):
-        training = options.train and _labelled(model, options.train, options)[0]
-        report = bounds.report(
-            model, options.delta, training=training, R=options.radius
-        )
+def _report(model: SVM, options: argparse.Namespace) -> bounds.Report:
+    training = options.train and _labelled(model, options.train, options)[0]
+    report = bounds.report(model, options.delta, training=training, R=options.radius)
     if options.test:
         rows, reader = _labelled(model, options.test, options)
-        holdout = bounds.holdout_bound(reader, *rows, options.delta)
-        report = replace(report, bounds=(*report.bounds, holdout))
+        report = report.with_holdout(reader, *rows, options.delta)
     return report
 
 
 def _labelled(
     model: SVM, path: Path, options: argparse.Namespace
 ) -> tuple[tuple[Points, Labels], SVM]:
-    rows, model = table_for(model, path, options)
-    if not rows.labels or not all(rows.labels):
-        raise ValueError(
-            f"{path}: every row needs a label; name their column with --label"
-        )
-    known = class_positions(rows.labels, model.classes_)
-    labels = model.classes_.astype(object)[known]
-    labels[known < 0] = np.array(rows.labels, dtype=object)[known < 0]
-    return (rows.X, labels), model
+    table, fit = table_for(model.fit_, path, options)
+    for note in table.notes:
+        print(printable(f"{path}: {note}"), end="\n\n")
+    return labelled_rows(table, model.classes_, path), model.from_fit(fit)
 
 
 def _nodes(model: SVM) -> list[dict[str, Any]]:
@@ -108,7 +123,7 @@ def _nodes(model: SVM) -> list[dict[str, Any]]:
     ]
 
 
-def _node_table(nodes: list[dict[str, Any]]) -> str:
+def _node_table(nodes: list[dict[str, Any]]) -> list[Part]:
     def margin(node: dict[str, Any]) -> float:
         return -np.inf if node["margin"] is None else float(node["margin"])
 
@@ -128,18 +143,20 @@ def _node_table(nodes: list[dict[str, Any]]) -> str:
         else "The nodes"
     )
     header = ("Node", "Support vectors", "Margin", "KKT violation", "Duality gap")
-    return f"{title} (a negative margin misclassifies a row):\n{table(header, rows)}"
+    return [f"{title}. A negative margin misclassifies a row.", Table(header, rows)]
 
 
-def _figures(model: SVM, options: argparse.Namespace) -> dict[str, Axes]:
-    n, figures = len(model.classes_), {}
+@off_screen()
+def _figures(
+    model: SVM, report: bounds.Report, options: argparse.Namespace
+) -> dict[str, Picture]:
+    drawn = {}
+    if report.assessment:
+        drawn["confusion.png"] = plots.plot_confusion(report)
     if isinstance(model, PairwiseSVM):
-        figures["margins.png"] = plots.plot_margins(model, blank_axes(*margins_size(n)))
+        drawn["margins.png"] = plots.plot_margins(model)
     if isinstance(model, DAGSVM):
-        ax = blank_axes(7.5, 4.8)
-        figures["bounds.png"] = plots.plot_bounds(
-            model, options.delta, ax, R=options.radius
-        )
-        if n <= _MOST_DRAWN:
-            figures["dag.png"] = plots.plot_dag(model, ax=blank_axes(*dag_size(n)))
-    return figures
+        drawn["bounds.png"] = plots.plot_bounds(model, options.delta, R=options.radius)
+        if len(model.classes_) <= _MOST_DRAWN:
+            drawn["dag.png"] = plots.plot_dag(model)
+    return {name: Picture(png_of(ax), ax.get_title()) for name, ax in drawn.items()}

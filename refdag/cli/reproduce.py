@@ -3,9 +3,9 @@
 import argparse
 import json
 
-from refdag._support.files import replacing, write_text
+from refdag._support.files import write_bytes, write_text
 from refdag.experiments import datasets, table_one, write_up
-from refdag.plots.style import save_axes
+from refdag.plots.style import off_screen, png_of
 
 
 def run(options: argparse.Namespace) -> None:
@@ -28,5 +28,5 @@ def run(options: argparse.Namespace) -> None:
         data = write_up.as_data(results) | {"skipped": skipped}
         write_text(options.out / "table.md", text)
         write_text(options.out / "table.json", json.dumps(data, indent=1))
-        with replacing(options.out / "table.png") as draft:
-            save_axes(write_up.chart(results), draft)
+        with off_screen():
+            write_bytes(options.out / "table.png", png_of(write_up.chart(results)))

@@ -1,11 +1,16 @@
-"""A fitted model in a few lines."""
+"""A fitted model, and its recipe, in a few lines."""
 
-from refdag._support.text import listed
+from refdag._support.pages import Part, Table
+from refdag._support.text import figure, listed
 from refdag.estimators.base import SVM
 from refdag.estimators.kernels import BUILT_IN
 from refdag.estimators.selection import describe
+from refdag.recipes.recipe import CATEGORY, NUMBER, Column, Recipe
 
 _SHOWN = 12  # classes: what fits in a line
+_CATEGORIES_SHOWN = 4  # what fits in a cell
+_LONGEST = 16  # characters of a category
+_COLUMNS_SHOWN = 30  # what fits on a screen
 
 
 def describe_model(estimator: SVM) -> str:
@@ -24,3 +29,32 @@ def describe_model(estimator: SVM) -> str:
         f"{certified:,} of {len(certificates):,} nodes certified optimal, "
         f"worst KKT violation {worst:.1e}"
     )
+
+
+def describe_recipe(recipe: Recipe) -> list[Part]:
+    """A row for each column. In a wide table, plain numbers share one."""
+    columns = dict(enumerate(recipe.columns))
+    plain = [k for k, c in columns.items() if c.role == NUMBER and not c.gaps]
+    merged = set(plain if len(columns) > _COLUMNS_SHOWN and len(plain) > 1 else ())
+    rows = [
+        (recipe.title(k), *_reading(c)) for k, c in columns.items() if k not in merged
+    ]
+    if merged:
+        rows.append((f"{len(merged):,} others", NUMBER, ""))
+    return [Table(("Column", "Read as", "Gaps"), rows, 3)] if rows else []
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 3]}..."
+
+
+def _reading(column: Column) -> tuple[str, str]:
+    role, fill = column.role, column.fill
+    if role == CATEGORY:
+        count, shown = (
+            len(column.categories),
+            listed(map(_short, column.categories), _CATEGORIES_SHOWN),
+        )
+        role = f"{count:,} {'categories' if count > 1 else role}: {shown}"
+    value = figure(fill) if isinstance(fill, float) else _short(str(fill))
+    return role, f"{column.gaps:,}, filled with {value}" if column.gaps else ""

@@ -14,15 +14,21 @@ from refdag._support.threads import single_threaded_blas
 from refdag._support.validation import as_rows, as_weights, check_number, column_names
 from refdag._support.workers import Workers
 from refdag.estimators.fit import Fit, Provenance
+from refdag.estimators.fitted_node import FittedNode
 from refdag.estimators.kernels import Precomputed
+from refdag.estimators.nodes import NUMBERS
 from refdag.estimators.protocol import Estimator, not_fitted, warn_of_column
 from refdag.estimators.solvers import Route, check_route
 from refdag.estimators.training.data import TrainingData
 from refdag.estimators.training.parameters import kernel_of
 from refdag.estimators.training.record import model_of, record_of
 from refdag.estimators.training.tasks import Machines, fit_machines
+from refdag.recipes.cells import Cells, positions_among
+from refdag.recipes.frames import features_of
+from refdag.recipes.recipe import Recipe
 from refdag.reference.kernels import Gaussian, Kernel, Linear, Polynomial
 from refdag.reference.model import Model
+from refdag.reference.node import Node
 from refdag.reference.voting import Rule
 
 _LIFT = 1e-6  # how far a chosen class's score is put above a rival's; survives float32
@@ -48,6 +54,7 @@ _SHARED_DOC = """C: The penalty on slack; infinity for hard margins.
         classes_: The sorted classes that had any weight.
         support_: The training rows that any machine uses, ascending.
         support_vectors_: Those rows, scaled if `scale` is set.
+        n_support_: How many of those each class has.
         gamma_: The gamma in use.
         coef_: For a linear kernel, each machine's w, in the units of X.
         intercept_: Each machine's bias, to go with `coef_`.
@@ -129,7 +136,10 @@ class SVM(Estimator):
             sample_weight: A factor on each row's C. A row of weight 0 is left out.
             provenance: How the parameters and X came about. `Selection.fit` gives it.
         """
-        params, provenance = _detached(self.get_params()), provenance or Provenance()
+        params, provenance = (
+            _detached(self.get_params(deep=False)),
+            provenance or Provenance(),
+        )
         C = check_number("C", self.C, above=0, infinite=True)
         route, workers = check_route(self.solver), Workers(self.n_jobs, self.verbose)
         warn_of_column(label_array(y))
@@ -154,7 +164,7 @@ class SVM(Estimator):
     def predict(self, X: Any) -> Labels:
         """The class of each row of X."""
         fit = self.fit_
-        chosen = fit.evaluator.classes(self._rows(X), fit.rule, self.n_jobs)
+        chosen = fit.evaluator.classes(self.rows_of(X), fit.rule, self.n_jobs)
         return fit.model.classes[chosen]
 
     def decision_function(self, X: Any) -> Floats:
@@ -168,8 +178,40 @@ class SVM(Estimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows that are classified correctly."""
         predicted = self.predict(X)
-        right = predicted == as_labels(y, len(predicted))
+        right = predicted == self.labels_of(y, len(predicted))
         return float(np.average(right, weights=as_weights(sample_weight, len(right))))
+
+    def margins(self, X: Any) -> Floats:
+        """Each row's margin y·f(x)/‖w‖, if its class is the one that `predict` gives.
+
+        It is the least over that class's machines: how far the row is from their
+        boundaries, in feature space. It is negative if one of them disagrees.
+        """
+        model, rule = self.model_, self.fit_.rule
+        norms = np.sqrt(self.fit_.nodes.numbers[NUMBERS.index("squared_norm")])
+        classes = np.arange(len(model.classes))
+
+        def read(outputs: Floats) -> Floats:
+            chosen = rule.choose(model, outputs)[:, None]
+            # A machine with w = 0 says the same of every row, from no boundary at all.
+            distances = np.where(outputs, outputs / norms, 0)
+            if not model.pairwise:
+                return np.asarray(
+                    np.where(classes == chosen, distances, -distances).min(1)
+                )
+            own = np.take_along_axis(distances, model.node_of[chosen, classes], axis=1)
+            signed = own * np.sign(classes - chosen)
+            return np.asarray(signed.min(1, where=classes != chosen, initial=np.inf))
+
+        return self._from_outputs(X, read)
+
+    def labels_of(self, y: Any, rows: int) -> Labels:
+        """y, checked. If the classes are a file's text, 1 or True will do for one."""
+        labels = as_labels(y, rows)
+        if not self.fit_.recipe:
+            return labels
+        found = positions_among(map(str, labels.tolist()), self.classes_)
+        return np.where(found < 0, labels.astype(object), self.classes_[found])
 
     def kernel_evaluations(self, X: Any) -> Ints:
         """The paper's cost of each row: how many distinct support vectors it needs.
@@ -177,7 +219,7 @@ class SVM(Estimator):
         For a DAG those are the ones on the row's path; for the other rules, all.
         """
         fit = self.fit_
-        return fit.evaluator.kernel_evaluations(self._rows(X), fit.rule, self.n_jobs)
+        return fit.evaluator.kernel_evaluations(self.rows_of(X), fit.rule, self.n_jobs)
 
     @property
     def fit_(self) -> Fit:
@@ -206,6 +248,13 @@ class SVM(Estimator):
     def support_vectors_(self) -> Points:
         """The rows of `support_`, scaled if `scale` is set."""
         return self.model_.vectors
+
+    @property
+    def n_support_(self) -> Ints:
+        """How many of those each class has."""
+        return np.bincount(self.model_.vector_classes, None, len(self.classes_)).astype(
+            np.int32
+        )
 
     @property
     def gamma_(self) -> float | None:
@@ -248,6 +297,9 @@ class SVM(Estimator):
     def __sklearn_is_fitted__(self) -> bool:
         return "_fit" in vars(self)
 
+    def _callable(self, node: Node) -> FittedNode:
+        return FittedNode.of_model(node, self.from_fit(self.fit_))
+
     def _as_in_svc(self, by_machine: Floats) -> Floats:
         return by_machine if len(self.classes_) > 2 else -by_machine[:1]
 
@@ -269,11 +321,20 @@ class SVM(Estimator):
         return table
 
     def _from_outputs(self, X: Any, read: Callable[[Floats], Labels]) -> Labels:
-        return self.fit_.evaluator.from_outputs(self._rows(X), read, self.n_jobs)
+        return self.fit_.evaluator.from_outputs(self.rows_of(X), read, self.n_jobs)
 
-    def _rows(self, X: Any) -> Points:
-        """X, checked against what the model was fitted on."""
+    def rows_of(self, X: Any) -> Points:
+        """X as features: checked, and made from a data frame by the model's recipe."""
+        if isinstance(X, Cells):
+            return Recipe.of(self.fit_.recipe).applied(X)[0]
         fit, names = self.fit_, column_names(X)
+        if fit.recipe and hasattr(X, "columns"):
+            recipe = Recipe.of(fit.recipe)
+            is_encoded = names == fit.feature_names and any(
+                c.categories for c in recipe.columns
+            )
+            if recipe.columns and not (names and is_encoded):
+                return as_rows(features_of(X, recipe))
         if names and fit.feature_names and names != fit.feature_names:
             raise ValueError(_names_differ(names, fit.feature_names))
         rows = as_rows(X)

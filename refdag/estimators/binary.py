@@ -8,6 +8,7 @@ from refdag._support.convexity import check_convex
 from refdag._support.limits import check_textbook_rows
 from refdag._support.threads import single_threaded_blas
 from refdag._support.validation import as_floats, check_number
+from refdag.estimators.approximate import certificate_within
 from refdag.estimators.kernels import Lookup
 from refdag.estimators.solvers import Solver, check_route
 from refdag.reference import dual
@@ -74,8 +75,9 @@ def certify(
         C: The penalty on slack: a number, infinity, or one such for each row.
         alpha: The multipliers, shape (n,).
         bias: The bias.
-        tolerance: How far y·f(x) may be on the wrong side of 1, on top of rounding. A
-            larger one loosens the equality constraint in proportion.
+        tolerance: How far y·f(x) may be on the wrong side of 1, on top of rounding. The
+            default is refdag's own definition of exact. At a larger one, α need only be
+            near its bounds, as an interior-point or first-order solver leaves it.
 
     Raises:
         SolverError: K is indefinite, so that the conditions prove nothing.
@@ -91,6 +93,8 @@ def certify(
     if offset.size != 1:
         raise ValueError(f"bias must be one number, not shape {offset.shape}")
     check_number("tolerance", tolerance, least=0)
+    if tolerance > TOLERANCE:
+        return certificate_within(tolerance, problem, multipliers, offset.item())
     return examine(problem, multipliers, offset.item(), tolerance).solution.certificate
 
 

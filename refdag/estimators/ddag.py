@@ -8,7 +8,16 @@ from numpy.typing import ArrayLike
 
 from refdag._support.arrays import Bools, Ints, Labels
 from refdag._support.labels import label_array
+from refdag._support.pages import Part, Shown, Table
+from refdag._support.text import listed
+from refdag.estimators.foreign import indexable, row_count, rows_at
 from refdag.reference.ddag import Walk, walk, wins
+
+_LAYERS_SHOWN = 8  # what fits across a page
+_SIGN = (
+    "A function for the pair (a, b) must be positive or true where it prefers a. Give "
+    "the fitted classifier itself, or use DDAGClassifier."
+)
 
 
 class DecisionPath(NamedTuple):
@@ -35,15 +44,19 @@ class DecisionPath(NamedTuple):
         return cls(order[path.first], order[path.last], values, order[path.struck])
 
 
-class DDAG:
+class DDAG(Shown):
     """A Decision DAG over binary classifiers of any kind.
 
     Args:
         order: The list of classes.
         classifiers: For each pair (a, b), in either order, a function of rows X that
-            is positive or true where it prefers a. One function (a, b, X) may stand
-            for them all; it gets a before b in sorted order. A value of exactly 0 is
-            a tie, which goes to the class that sorts first.
+            is positive or true where it prefers a, the first of the two. One function
+            (a, b, X) may stand for them all; it gets a before b in sorted order. A
+            value of exactly 0 is a tie, which goes to the class that sorts first.
+
+    scikit-learn's `decision_function` has the other sign: it is positive for the class
+    that sorts last. So give a pair its fitted classifier itself, which is then read the
+    right way round, or use `DDAGClassifier`. A function that returns labels is refused.
 
     >>> centre = {"low": 0, "mid": 5, "high": 10}
     >>> def nearer(a, b, x):
@@ -58,7 +71,7 @@ class DDAG:
     def __init__(
         self,
         order: Iterable[Any],
-        classifiers: Mapping[tuple[Any, Any], Callable[[Any], ArrayLike]]
+        classifiers: Mapping[tuple[Any, Any], Any]
         | Callable[[Any, Any, Any], ArrayLike],
     ) -> None:
         self.order = tuple(order)
@@ -69,6 +82,8 @@ class DDAG:
             for a, b in self.nodes:
                 if (a, b) not in classifiers and (b, a) not in classifiers:
                     raise ValueError(f"there is no classifier for the pair {(a, b)}")
+            for pair, classifier in classifiers.items():
+                _check(classifier, *pair)
 
     @property
     def layers(self) -> list[list[tuple[Any, Any]]]:
@@ -103,40 +118,89 @@ class DDAG:
         path, values = self._walk(X)
         return DecisionPath.of(path, label_array(self.order), values)
 
+    def parts(self) -> list[Part]:
+        """The layers as a table, with a column for the first class of each test."""
+        n, shown = len(self.order), self.layers[:_LAYERS_SHOWN]
+        rows = [
+            (k + 1, *(f"{a} vs {b}" for a, b in layer), *[""] * (len(shown) - k - 1))
+            for k, layer in enumerate(shown)
+        ]
+        header = ["Layer", *(f"Node {k + 1}" for k in range(len(shown)))]
+        more = [f"These are the first {len(shown)} of {n - 1} layers."] * (
+            n - 1 > len(shown)
+        )
+        return [Table(header, rows, len(header)), *more]
+
+    def __repr__(self) -> str:
+        return f"<DDAG of {len(self.order)}: {listed(self.order, _LAYERS_SHOWN)}>"
+
     def _walk(self, X: Any) -> tuple[Walk, Labels]:
-        X = X if hasattr(X, "shape") else np.asarray(X)
-        by_position = getattr(X, "iloc", X)
-        layers = []
+        is_text = isinstance(X, list | tuple) and any(
+            isinstance(x, str | dict) for x in X[:1]
+        )
+        X = indexable(X) if is_text or hasattr(X, "shape") else np.asarray(X)
+        layers, like_labels = [], []
 
         def beats(first: Ints, last: Ints) -> Bools:
             values, won = np.empty(len(first)), np.empty(len(first), dtype=bool)
             for node in np.unique(first):
                 rows = np.flatnonzero(first == node)
                 a, b = self.order[node], self.order[last[rows[0]]]
-                values[rows] = self._value(a, b, by_position[rows])
+                said, sign = self._said(a, b, rows_at(X, rows))
+                like_labels.append(
+                    said.dtype != bool and set(np.unique(said)) <= {a, b}
+                )
+                values[rows] = sign * (
+                    2.0 * said - 1 if said.dtype == bool else said.astype(float)
+                )
                 won[rows] = wins(a, b, values[rows] if a < b else -values[rows])
             layers.append(values)
             return won
 
-        return walk(len(self.order), X.shape[0], beats), np.column_stack(layers)
+        path = walk(len(self.order), row_count(X), beats)
+        if all(like_labels) and np.any(layers):
+            raise ValueError(f"every classifier returned its own two labels. {_SIGN}")
+        return path, np.column_stack(layers)
 
-    def _value(self, a: Any, b: Any, X: Any) -> Labels:
-        """The a-b classifier on X, as numbers that are positive in favour of a."""
-        if isinstance(self.classifiers, Mapping):
-            if (a, b) not in self.classifiers:
-                return -self._value(b, a, X)
-            said = np.asarray(self.classifiers[a, b](X))
-        elif b < a:
-            return -self._value(b, a, X)
-        else:
+    def _said(self, a: Any, b: Any, X: Any) -> tuple[Labels, int]:
+        """The a-b classifier on X, and -1 if it speaks in favour of b."""
+        each = self.classifiers
+        if (a, b) not in each if isinstance(each, Mapping) else b < a:
+            return self._said(b, a, X)[0], -1
+        if not isinstance(self.classifiers, Mapping):
             said = np.asarray(self.classifiers(a, b, X))
+        elif hasattr(classifier := self.classifiers[a, b], "classes_"):
+            said = preference(classifier, a, X)
+        else:
+            said = np.asarray(classifier(X))
         if (
-            said.shape != X.shape[:1]
-            or said.dtype.kind not in "bif"
+            said.shape != (row_count(X),)
+            or said.dtype.kind not in "biuf"
             or np.isnan(said).any()
         ):
             raise ValueError(
                 f"the classifier for {(a, b)} must return one boolean or signed number "
-                "for each row, and no NaN"
+                f"for each row: no NaN, and no labels. {_SIGN}"
             )
-        return np.where(said, 1.0, -1.0) if said.dtype == bool else said.astype(float)
+        return said, 1
+
+
+def preference(classifier: Any, label: Any, X: Any) -> Labels:
+    """A fitted binary classifier on X: positive or true where it prefers this label."""
+    sign = 1 if classifier.classes_[1] == label else -1
+    if hasattr(classifier, "decision_function"):
+        return sign * np.ravel(classifier.decision_function(X))
+    if hasattr(classifier, "predict_proba"):
+        return sign * np.ravel(np.diff(classifier.predict_proba(X)))
+    return np.asarray(np.ravel(classifier.predict(X)) == label)
+
+
+def _check(classifier: Any, a: Any, b: Any) -> None:
+    """Refuse what is plainly not about a and b, or is positive for b."""
+    if hasattr(classifier, "classes_") and set(classifier.classes_) != {a, b}:
+        raise ValueError(f"the classifier for {(a, b)} has other classes")
+    classes = list(getattr(getattr(classifier, "__self__", None), "classes_", ()))
+    if classes == [a, b] and classifier.__name__ == "decision_function":
+        raise ValueError(
+            f"the decision_function for {(a, b)} is positive for {b!r}. {_SIGN}"
+        )

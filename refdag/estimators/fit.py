@@ -1,6 +1,6 @@
 """Everything that fitting produces, as one immutable value."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -29,7 +29,7 @@ class Provenance(NamedTuple):
     caveats: tuple[str, ...] = ()
     """Reasons why new rows are not drawn as these were."""
     recipe: Mapping[str, Any] | None = None
-    """How X was made from its source. It is kept and saved, and never read."""
+    """How X was made from its source. `Recipe.of` reads it."""
 
 
 class Record(NamedTuple):
@@ -55,6 +55,37 @@ class Record(NamedTuple):
     validated_elsewhere: bool
     """Whether that choice saw any row besides the training rows."""
     caveats: tuple[str, ...]
+    class_sizes: Ints | None = None
+    """The training rows of each class, where they are known."""
+
+
+class Stages(NamedTuple):
+    """The counts behind `refdag.bounds.guarantee`, on the rows of its second stage.
+
+    Classes are positions among the model's own. Any that it lacks come after those.
+    """
+
+    delta: float
+    first_classes: int
+    """How many the first stage had."""
+    confusion: Sequence[Sequence[int]]
+    """(class, the first model's choice, rows), for each such pair that occurs."""
+    late_errors: Sequence[int]
+    """For each class, the rows that only the second model gets wrong."""
+    caveats: Sequence[str]
+
+    @property
+    def matrix(self) -> Ints:
+        matrix = np.zeros((len(self.late_errors),) * 2, dtype=np.intp)
+        truth, choice, rows = np.transpose(self.confusion)
+        matrix[truth, choice] = rows
+        return matrix
+
+    @property
+    def counts(self) -> Ints:
+        """For each class: its rows, the first model's errors, and the late ones."""
+        rows = self.matrix.sum(axis=1)
+        return np.column_stack([rows, rows - self.matrix.diagonal(), self.late_errors])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,6 +101,8 @@ class Fit:
     feature_names: tuple[str, ...] | None
     record: Record
     recipe: Mapping[str, Any] | None
+    stages: Stages | None = None
+    """They hold for this rule alone."""
 
     def __post_init__(self) -> None:
         model, record = self.model, self.record

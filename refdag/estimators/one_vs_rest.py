@@ -4,8 +4,8 @@ from typing import Any
 
 from refdag._support.labels import positions
 from refdag.estimators.base import SVM
+from refdag.estimators.fitted_node import FittedNode
 from refdag.estimators.training.data import TrainingData
-from refdag.reference.node import Node
 from refdag.reference.voting import Largest, Rule
 
 
@@ -25,6 +25,6 @@ class OneVsRestSVM(SVM):
     def _rule_for(self, params: dict[str, Any], data: TrainingData) -> Rule:  # noqa: ARG002
         return Largest()
 
-    def node(self, label: Any) -> Node:
+    def node(self, label: Any) -> FittedNode:
         """The SVM of this class, whose output is positive for it."""
-        return self.model_.nodes[positions(self.classes_, [label])[0]]
+        return self._callable(self.model_.nodes[positions(self.classes_, [label])[0]])

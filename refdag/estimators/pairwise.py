@@ -12,6 +12,7 @@ from refdag._support.validation import check_number
 from refdag._support.workers import Workers
 from refdag.estimators.base import SVM
 from refdag.estimators.ddag import DDAG, DecisionPath
+from refdag.estimators.fitted_node import FittedNode
 from refdag.estimators.solvers import Route
 from refdag.estimators.training.data import TrainingData
 from refdag.estimators.training.greedy import fit_greedily
@@ -19,7 +20,6 @@ from refdag.estimators.training.parameters import class_positions
 from refdag.estimators.training.tasks import Machines
 from refdag.reference.ddag import Walk
 from refdag.reference.kernels import Kernel
-from refdag.reference.node import Node
 from refdag.reference.voting import ABSTAIN, AndGate, Dag, MaxWins, Rule
 
 Reading = TypeVar("Reading", bound="PairwiseSVM")
@@ -28,12 +28,12 @@ Reading = TypeVar("Reading", bound="PairwiseSVM")
 class PairwiseSVM(SVM):
     """The fitted pairs, which any pairwise rule can read without solving them again."""
 
-    def node(self, a: Any, b: Any) -> Node:
+    def node(self, a: Any, b: Any) -> FittedNode:
         """The SVM of classes a and b, whose output is positive for a."""
         i, j = positions(self.classes_, (a, b))
         if i == j:
             raise ValueError(f"a node needs two different classes, not {a!r} twice")
-        return self.model_.node(i, j)
+        return self._callable(self.model_.node(i, j))
 
     def pairwise_decision_function(self, X: Any) -> Floats:
         """Every node's output, shape (rows, N(N-1)/2).
@@ -45,7 +45,7 @@ class PairwiseSVM(SVM):
 
     def predict_and_gate(self, X: Any) -> "np.ma.MaskedArray[Any, Any]":
         """Knerr's rule: the class that wins all its tests; masked where none does."""
-        chosen = self.fit_.evaluator.classes(self._rows(X), AndGate(), self.n_jobs)
+        chosen = self.fit_.evaluator.classes(self.rows_of(X), AndGate(), self.n_jobs)
         return np.ma.MaskedArray(self.classes_[chosen], mask=chosen == ABSTAIN)
 
     def as_max_wins(self) -> "MaxWinsSVM":
@@ -63,7 +63,8 @@ class PairwiseSVM(SVM):
         params = {**self.fit_.params, **changes}
         params |= {"n_jobs": self.n_jobs, "verbose": self.verbose}
         own = {name: params[name] for name in kind.default_params()}
-        return kind.from_fit(replace(self.fit_, params=own, rule=rule))
+        stages = self.fit_.stages if rule == self.fit_.rule else None
+        return kind.from_fit(replace(self.fit_, params=own, rule=rule, stages=stages))
 
 
 class MaxWinsSVM(PairwiseSVM):

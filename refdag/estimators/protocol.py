@@ -1,6 +1,7 @@
 """What scikit-learn asks of an estimator, without depending on scikit-learn."""
 
 import copy
+import dataclasses
 import inspect
 import sys
 import warnings
@@ -19,23 +20,39 @@ class Estimator:
         parameters = inspect.signature(cls).parameters
         return {name: parameter.default for name, parameter in parameters.items()}
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:  # noqa: ARG002
-        """The constructor's arguments, by name."""
-        return {name: getattr(self, name) for name in self.default_params()}
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments. `deep` adds theirs, as in `kernel__gamma`."""
+        params = {name: getattr(self, name) for name in self.default_params()}
+        nested = ((name, _params_of(value)) for name, value in params.items() if deep)
+        return params | {
+            f"{name}__{k}": v for name, own in nested for k, v in own.items()
+        }
 
     def set_params(self, **params: Any) -> Self:
         """Change parameters. They take effect at the next `fit`."""
-        known = self.default_params()
-        if unknown := sorted(params.keys() - known.keys()):
-            raise ValueError(
-                f"Invalid parameter {unknown[0]!r} for {type(self).__name__}; "
-                f"its parameters are {', '.join(known)}"
-            )
-        vars(self).update(params)
+        changed = self.get_params(deep=False)
+        nested: dict[str, dict[str, Any]] = {}
+        for key, value in params.items():
+            name, _, inner = key.partition("__")
+            if name not in changed:
+                raise ValueError(
+                    f"Invalid parameter {name!r} for {type(self).__name__}; "
+                    f"its parameters are {', '.join(changed)}"
+                )
+            (nested.setdefault(name, {}) if inner else changed)[inner or name] = value
+        # A copy is changed, as a fitted model may hold the object itself.
+        for name, inner_params in nested.items():
+            if hasattr(value := changed[name], "set_params"):
+                changed[name] = copy.deepcopy(value).set_params(**inner_params)
+            elif unknown := inner_params.keys() - _params_of(value).keys():
+                raise ValueError(f"Invalid parameter {min(unknown)!r} for {value!r}")
+            else:
+                changed[name] = dataclasses.replace(value, **inner_params)
+        vars(self).update(changed)
         return self
 
     def __repr__(self) -> str:
-        shown = {name: repr(value) for name, value in self.get_params().items()}
+        shown = {k: repr(value) for k, value in self.get_params(deep=False).items()}
         defaults = self.default_params()
         changed = [f"{k}={v}" for k, v in shown.items() if v != repr(defaults[k])]
         return f"{type(self).__name__}({', '.join(changed)})"
@@ -73,16 +90,29 @@ class Estimator:
         self._metadata_request: Any = request
         return self
 
+    def takes_kernel_matrix(self) -> bool:
+        """Whether X has a column for each training row."""
+        return bool(self.get_params(deep=False).get("kernel") == "precomputed")
+
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
 
-        kernel = self.get_params()["kernel"]
         return Tags(
             estimator_type="classifier",
             target_tags=TargetTags(required=True),
             classifier_tags=ClassifierTags(),
-            input_tags=InputTags(sparse=True, pairwise=kernel == "precomputed"),
+            input_tags=InputTags(sparse=True, pairwise=self.takes_kernel_matrix()),
         )
+
+
+def _params_of(value: Any) -> dict[str, Any]:
+    """Those of an estimator or a kernel object; none for anything else."""
+    if isinstance(value, type):
+        return {}
+    if hasattr(value, "get_params"):
+        return dict(value.get_params())
+    fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else ()
+    return {field.name: getattr(value, field.name) for field in fields}
 
 
 def not_fitted(message: str) -> NotFittedError:

@@ -9,9 +9,10 @@ import numpy as np
 
 from refdag._support.arrays import Floats, Ints, Labels, Points
 from refdag._support.errors import SolverError
-from refdag._support.labels import as_labels
+from refdag._support.labels import as_labels, encode
+from refdag._support.pages import Part, Shown, Table
 from refdag._support.points import fingerprints
-from refdag._support.text import figure, table
+from refdag._support.text import figure
 from refdag._support.validation import as_rows, check_number, column_names
 from refdag._support.workers import Workers
 from refdag.estimators.base import SVM
@@ -43,12 +44,13 @@ _KERNEL_DEFAULTS = {
     name: SVM.default_params()[name]
     for name in ("kernel", "gamma", "sigma", "degree", "coef0")
 }
+_DECIMALS = 10  # of a weighted count of errors, so that a tie stays one
 _OCTAVES = range(-2, 5)  # the default gammas, as powers of two about gamma="scale"
 _POWERS_OF_TWO = 2098  # in float64; the data choose where among them the grid stands
 
 
 @dataclass(frozen=True, repr=False)
-class Selection:
+class Selection(Shown):
     """What `select` found: the validation error of every candidate, under every rule.
 
     Attributes:
@@ -57,6 +59,7 @@ class Selection:
         errors: For each rule, the errors of shape (kernels, C), pooled over the
             splits. NaN marks a candidate that has no solution.
         shared: The parameters that all candidates have.
+        metric: What `errors` holds: "error" or "balanced".
         provenance: What `fit` tells the model of this choice, for its bounds.
 
     >>> X, y = np.arange(20.0)[:, None], np.arange(20) >= 10
@@ -70,6 +73,7 @@ class Selection:
     errors: dict[str, Floats]
     shared: dict[str, Any]
     provenance: Provenance
+    metric: str = "error"
 
     @property
     def grid_size(self) -> int:
@@ -110,16 +114,26 @@ class Selection:
             )
         return self.errors[rule]
 
-    def __repr__(self) -> str:
+    def parts(self) -> list[Part]:
         rows = [
             (rule, describe(self.best_params(rule)), f"{self.best_error(rule):.2%}")
             for rule in self.errors
         ]
-        return table(
-            ("Rule", f"Best of {len(self.kernels) * len(self.C)}", "Validation error"),
-            rows,
-            2,
+        error = (
+            "Balanced validation error"
+            if self.metric == "balanced"
+            else "Validation error"
         )
+        return [
+            Table(
+                ("Rule", f"Best of {len(self.kernels) * len(self.C)}", error), rows, 2
+            )
+        ]
+
+    def __repr__(self) -> str:
+        rule, count = next(iter(self.errors)), len(self.kernels) * len(self.C)
+        best = describe(self.best_params(rule))
+        return f"<Selection: of {count}, {rule} is best with {best}>"
 
 
 def describe(params: Mapping[str, Any]) -> str:
@@ -145,6 +159,7 @@ def select(
     validation: tuple[Any, Any] | None = None,
     folds: int | Iterable[tuple[Ints, Ints]] | None = None,
     rules: Sequence[str] = ("dagsvm", "max-wins", "and-gate"),
+    metric: str = "error",
     class_weight: Any = None,
     scale: bool = False,
     seed: int = 0,
@@ -166,6 +181,7 @@ def select(
         folds: In place of that, a number of folds, or (train, test) indices.
         rules: Among "dagsvm", "max-wins", "and-gate" and "1-v-r". The first three read
             the same fits. An abstention counts as an error.
+        metric: "error", or "balanced" for the mean of the classes' own errors.
         class_weight: As for an estimator, and so are `scale` and `solver`.
         seed: Of the random split.
         n_jobs: Worker processes; -1 is one for each core.
@@ -180,6 +196,8 @@ def select(
     )
     if not rules or set(rules) - set(_RULES):
         raise ValueError(f"rules must be among {', '.join(_RULES)}, not {rules!r}")
+    if metric not in ("error", "balanced"):
+        raise ValueError(f"metric must be 'error' or 'balanced', not {metric!r}")
     names = column_names(X), validation and column_names(validation[0])
     if all(names) and names[0] != names[1]:
         raise ValueError("the validation X must have the columns of X, in their order")
@@ -194,8 +212,22 @@ def select(
     candidates, grids = _candidates(whole, kernels, gamma, sigma)
     rows, labels, splits = make_splits(rows, labels, validation, folds, seed)
 
+    codes = encode(labels)[1]
+    tested = np.concatenate([codes[test] for _, test in splits])
+    weights = np.ones(len(codes))
+    if metric == "balanced":
+        weights /= np.maximum(np.bincount(tested, minlength=codes.max() + 1), 1)[codes]
     tasks = [
-        (rows, labels, train, test, _KERNEL_DEFAULTS | params | shared, Cs, rules)
+        (
+            rows,
+            labels,
+            weights,
+            train,
+            test,
+            _KERNEL_DEFAULTS | params | shared,
+            Cs,
+            rules,
+        )
         for params in reversed(candidates)  # narrow kernels take longest, so go first
         for train, test in splits
     ]
@@ -205,7 +237,9 @@ def select(
     totals = counts.reshape(len(candidates), len(splits), len(rules), len(Cs)).sum(
         axis=1
     )
-    errors = totals[::-1] / sum(len(test) for _, test in splits)
+    errors = totals[::-1].round(_DECIMALS) / sum(
+        weights[test].sum() for _, test in splits
+    )
     if np.isnan(errors).all(axis=(0, 2)).any():
         raise SolverError(
             "no candidate could be solved: scale the features, or try a smaller C"
@@ -216,6 +250,7 @@ def select(
         errors={rule: errors[:, k] for k, rule in enumerate(rules)},
         shared=shared | {"n_jobs": n_jobs, "verbose": verbose},
         provenance=Provenance(len(candidates) * len(Cs) * grids, fingerprints(rows)),
+        metric=metric,
     )
 
 
@@ -270,6 +305,7 @@ def _candidates(
 def _count_errors(
     X: Points,
     y: Labels,
+    weights: Floats,
     train: Ints,
     test: Ints,
     params: dict[str, Any],
@@ -306,5 +342,5 @@ def _count_errors(
             for k in wanted:
                 chosen = evaluator.classes(X[test], readers[rules[k]], 1)
                 wrong = (model.classes[chosen] != y[test]) | (chosen == ABSTAIN)
-                counts[k, c] = wrong.sum()
+                counts[k, c] = weights[test] @ wrong
     return counts

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from refdag._support.arrays import Ints, Labels, Points
+from refdag._support.arrays import Bools, Ints, Labels, Points
 from refdag._support.labels import as_labels, encode
 from refdag._support.points import stacked
 from refdag._support.validation import as_rows, check_count
@@ -33,18 +33,25 @@ def make_splits(
             return X, y, given
         raise ValueError("folds is empty")
 
-    # Deal each class's rows out in a random order, so that every split has its share.
-    codes = encode(y)[1]
-    dealt = np.lexsort((np.random.default_rng(seed).random(n), codes))
-    sizes = np.bincount(codes)
-    turn = np.empty(n, dtype=np.intp)
-    turn[dealt] = np.arange(n)
     if folds is None:
-        rank = turn - (np.cumsum(sizes) - sizes)[codes]
-        held = [rank < np.round(_HELD_OUT * sizes)[codes]]
-    else:
-        count = check_count("folds", folds, least=2)
-        held = [turn % count == k for k in range(count)]
-    if not all(mask.any() for mask in held):
-        raise ValueError(f"{n} rows are too few to hold any out in each split")
-    return X, y, [(np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in held]
+        return X, y, [held_out(y, seed)]
+    turn, count = _turns(encode(y)[1], seed), check_count("folds", folds, least=2)
+    return X, y, [_split(turn % count == k) for k in range(count)]
+
+
+def held_out(y: Labels, seed: int) -> tuple[Ints, Ints]:
+    """The rows to train on, and 30 % of each class."""
+    sizes = np.bincount(codes := encode(y)[1])
+    rank = _turns(codes, seed) - (np.cumsum(sizes) - sizes)[codes]
+    return _split(rank < np.round(_HELD_OUT * sizes)[codes])
+
+
+def _turns(codes: Ints, seed: int) -> Ints:
+    """Each row's place, when the classes are dealt out in turn, each at random."""
+    return np.lexsort((np.random.default_rng(seed).random(len(codes)), codes)).argsort()
+
+
+def _split(held: Bools) -> tuple[Ints, Ints]:
+    if not held.any():
+        raise ValueError(f"{len(held)} rows are too few to hold any out in each split")
+    return np.flatnonzero(~held), np.flatnonzero(held)

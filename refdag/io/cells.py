@@ -1,14 +1,17 @@
-"""The cells of a table's rows as numbers and labels, once its layout is known."""
+"""The rows of a table, split into features, labels and cells to carry through."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import chain, islice
 from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from refdag._support.arrays import Floats
-from refdag.io.columns import DECIMAL_COMMA, Row, is_number
+from refdag._support.arrays import Points
+from refdag.io.columns import Row
+from refdag.recipes.cells import Cells, is_gap, parsed
+from refdag.recipes.recipe import Recipe
 
 _CELLS_AT_ONCE = 2**18  # about 15 MB of text objects
 
@@ -17,77 +20,95 @@ class Layout(NamedTuple):
     """Which cells of a row are what."""
 
     width: int
-    header: list[str] | None
+    decimal_comma: bool
     features: list[int]
-    label: int | None
+    verbatim: Iterable[int]
+    """Columns to keep as text, less surrounding space: the labels, or ids."""
     void: Sequence[int] = ()
     """Columns that were passed over for being empty, and so must stay empty."""
 
-    def describe(self, column: int) -> str:
-        named = f" ({self.header[column]!r})" if self.header else ""
-        return f"column {column + 1}{named}"
+
+class Table(NamedTuple):
+    """Features and labels as a file gave them."""
+
+    X: Points
+    labels: list[str] | None
+    """As written. An empty one is unknown."""
+    notes: tuple[str, ...] = ()
+    """What the reader decided, for the user to see."""
+    carried: Sequence[tuple[str, list[str]]] = ()
+    """Columns to be written out again, with their names."""
+
+
+class Training(NamedTuple):
+    """A file to fit on. Its recipe has the roles, and nothing else of the rows yet."""
+
+    source: Cells | Points
+    labels: list[str]
+    recipe: Recipe
+    notes: tuple[str, ...] = ()
+    caveats: tuple[str, ...] = ()
+    """Reasons why new rows will not be drawn as these were."""
+
+
+@dataclass(frozen=True)
+class _Frame:
+    """As much of a data frame as `fit` looks at."""
+
+    values: Points
+    columns: list[str]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.values.shape)
+
+    def __array__(self, *_: object, **__: object) -> Points:
+        return self.values
+
+
+def learnt(recipe: Recipe, source: Cells | Points) -> tuple[Points | _Frame, Recipe]:
+    """The features of these rows, named if the columns are, and the recipe for them."""
+    if not isinstance(source, Cells):
+        return source, recipe
+    recipe = recipe.learnt_from(source)
+    X, is_named = recipe.applied(source)[0], any(c.name for c in recipe.columns)
+    return _Frame(X, recipe.feature_names) if is_named else X, recipe
 
 
 def read_cells(
-    rows: Iterable[Row], layout: Layout, labelled: bool
-) -> tuple[Floats, list[str] | None]:
-    """All the rows of data. With `labelled`, each must have its label."""
-    parts, labels, rows = [], [], iter(rows)
+    rows: Iterable[Row], layout: Layout
+) -> tuple[Cells, dict[int, list[str]], set[str]]:
+    """The features' cells, each verbatim column, and the features' words for a gap."""
+    gaps: set[str] = set()
+    texts: dict[int, list[str]] = {k: [] for k in layout.verbatim}
+    parts, lines, words, rows = [], [], dict[str, int](), iter(rows)
+    pick = itemgetter(*layout.features, layout.features[0])  # a tuple even for one
     while chunk := list(islice(rows, max(1, _CELLS_AT_ONCE // layout.width))):
-        _check_shape(chunk, layout)
-        parts.append(_numbers(chunk, layout))
-        if layout.label is not None:
-            new = [cells[layout.label].strip() for _, cells in chunk]
-            if labelled and "" in new:
-                line, column = chunk[new.index("")][0], layout.describe(layout.label)
-                raise ValueError(f"row {line}, {column}: the label is missing")
-            labels += new
+        _check_shape(chunk, layout, max([*layout.features, *texts]) + 1)
+        cells = list(chain.from_iterable(pick(cells) for _, cells in chunk))
+        both = parsed(cells, words, layout.decimal_comma)
+        parts.append([array.reshape(len(chunk), -1)[:, :-1] for array in both])
+        if np.isnan(both[0]).any():
+            gaps |= {cell.strip() for cell in set(cells) if is_gap(cell)}
+        lines += [line for line, _ in chunk]
+        for k, column in texts.items():
+            column += [cells[k].strip() for _, cells in chunk]
     if not parts:
         raise ValueError("it has a header but no rows")
-    return np.concatenate(parts), labels or None
+    numbers, codes = map(np.concatenate, zip(*parts, strict=True))
+    return Cells(numbers, codes, list(words), np.array(lines)), texts, gaps
 
 
-def _check_shape(chunk: list[Row], layout: Layout) -> None:
-    width, needed = layout.width, max([*layout.features, layout.label or 0]) + 1
+def _check_shape(chunk: list[Row], layout: Layout, needed: int) -> None:
     for line, cells in chunk:
-        if len(cells) != width and (
-            len(cells) < needed or "".join(cells[width:]).strip()
-        ):
+        if len(cells) < needed or "".join(cells[layout.width :]).strip():
             raise ValueError(
-                f"row {line} has {len(cells)} cells, but the first row has {width}. "
-                "Is there a title above the header, a decimal comma, a stray quote "
-                "or an unquoted separator?"
+                f"row {line} has {len(cells)} cells, but the first row has "
+                f"{layout.width}. Is there a title above the header, a decimal comma, "
+                "a stray quote or an unquoted separator?"
             )
         for k in layout.void:
             if k < len(cells) and cells[k].strip():
-                column = layout.describe(k)
                 raise ValueError(
-                    f"row {line}, {column} has a value; the first rows have none"
+                    f"row {line}, column {k + 1} has a value; the first rows have none"
                 )
-
-
-def _numbers(chunk: list[Row], layout: Layout) -> Floats:
-    pick = itemgetter(*layout.features, layout.features[0])  # a tuple even for one
-    cells = list(chain.from_iterable(pick(cells) for _, cells in chunk))
-    try:
-        numbers = np.fromiter(map(float, cells), np.float64)
-    except ValueError:
-        raise _first_fault(chunk, layout) from None
-    if not np.isfinite(numbers).all() or "_" in "".join(cells):
-        raise _first_fault(chunk, layout)
-    return numbers.reshape(len(chunk), -1)[:, :-1]
-
-
-def _first_fault(chunk: list[Row], layout: Layout) -> ValueError:
-    line, column, cell = next(
-        (line, k, cells[k].strip())
-        for line, cells in chunk
-        for k in layout.features
-        if not is_number(cells[k])
-    )
-    fault = f"{cell[:40]!r} is not a finite number" if cell else "the value is missing"
-    if DECIMAL_COMMA.fullmatch(cell):
-        fault += ". Use a decimal point: no decimal comma, no thousands separator"
-    elif cell and not any(is_number(cells[column]) for _, cells in chunk):
-        fault += ". If the column is no feature, fit with --ignore and its name"
-    return ValueError(f"row {line}, {layout.describe(column)}: {fault}")

@@ -1,15 +1,17 @@
 """Whether the parts of a model file, whose checksums hold, make a model together."""
 
 import math
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from refdag._support.arrays import Labels
 from refdag._support.errors import ModelFileError
+from refdag.estimators.fit import Stages
 from refdag.estimators.nodes import NUMBERS
 from refdag.io.archive import Arrays, Header, vectors_of
-from refdag.io.recipe import LABEL, NUMBER, Recipe
+from refdag.recipes.recipe import CATEGORY, LABEL, NUMBER, ROLES, Recipe
 
 
 def check_consistent(header: Header, arrays: Arrays, is_pairwise: bool) -> None:
@@ -50,12 +52,11 @@ def check_consistent(header: Header, arrays: Arrays, is_pairwise: bool) -> None:
         "record", all(type(n) is int and n >= 0 for n in counts) and min(counts[:2])
     )
     if header["recipe"]:
-        recipe = Recipe.from_data(header["recipe"])
-        roles = [column.role for column in recipe.columns]
-        require("recipe", recipe.first_index in ((None,) if roles else (0, 1)))
-        require(
-            "recipe", not roles or (roles.count(NUMBER), roles.count(LABEL)) == (d, 1)
-        )
+        require("recipe", _is_recipe(Recipe.of(header["recipe"]), d))
+    if header["guarantee"]:
+        require("guarantee", _is_guarantee(Stages(**header["guarantee"]), N))
+    if "class_sizes" in arrays:
+        require("class_sizes", indices("class_sizes", N, rows).sum() == record["rows"])
 
     support = indices("support", S, rows, ascending=True)
     owners = indices("vector_classes", S, N)
@@ -103,6 +104,32 @@ def check_consistent(header: Header, arrays: Arrays, is_pairwise: bool) -> None:
     require(
         "node_beta",
         np.where(beta > 0, owner == first[node], other_side & (beta < 0)).all(),
+    )
+
+
+def _is_recipe(recipe: Recipe, features: int) -> bool:
+    roles = [column.role for column in recipe.columns]
+    if not roles:
+        return recipe.first_index in (0, 1)
+    for _, role, categories, fill, _ in recipe.columns:
+        if role not in ROLES or (role == CATEGORY) != (fill in categories):
+            return False
+        if role == NUMBER and (categories or not math.isfinite(float(fill or 0))):
+            return False
+    shape = recipe.first_index, len(recipe.feature_names), roles.count(LABEL)
+    return shape == (None, features, 1)
+
+
+def _is_guarantee(stages: Stages, classes: int) -> bool:
+    numbers = [*chain(*stages.confusion), *stages.late_errors, stages.first_classes]
+    if not all(type(n) is int and n >= 0 for n in numbers) or not stages.first_classes:
+        return False
+    n, early, late = stages.counts.T
+    return (
+        0 < stages.delta < 1
+        and len(n) >= classes
+        and n.any()
+        and all(early + late <= n)
     )
 
 

@@ -7,32 +7,39 @@ alone. So it is left out, by its name or by its values.
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import gammaln
 
 from refdag._support.arrays import Floats
-from refdag.io.columns import as_number
+from refdag.recipes.cells import Cells
 
-# What people, R, pandas and spreadsheets call an id; and how its name may only end.
-_NAMES = re.compile(r"id|row ?(id|names?)|unnamed \d+( \d+)?")
-_ENDINGS = re.compile(r"(.* )?(id|uuid|key|index|row|no|nr)|")
+# What people, R, pandas and spreadsheets call an id, with the least share of its values
+# that must differ. A subject's id may come back for each of a few visits.
+_NAMES = {
+    re.compile(r"id|row ?(id|names?)|unnamed \d+( \d+)?"): 0,
+    re.compile(r"(.* )?(id|uuid|no|nr)|.* number"): 1 / 3,
+    re.compile(r"(.* )?(key|index|row)|"): 0.9,
+}
 
 _NEARLY_ALL = 0.9  # of an id's values differ; a row may have been entered twice
+_FEW = 10  # distinct values that repeat are a feature, unless the name is beyond doubt
 _CHANCE = 1e-3  # that some measurement in a table is taken for an id by its values
 _WHOLE = 2.0**53  # every float beyond this is a whole number
 
 
-def is_named_as_id(name: str, cells: Sequence[str]) -> bool:
-    """Whether a column's name says so, and its first cells do not speak against it."""
+def is_named_as_id(name: str | None, cells: Cells, column: int) -> bool:
+    """Whether a column's name says so, and its values do not speak against it."""
+    if name is None:
+        return False
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
     words = " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
-    if not (sure := _NAMES.fullmatch(words)) and not _ENDINGS.fullmatch(words):
+    shares = [share for form, share in _NAMES.items() if form.fullmatch(words)]
+    if not shares or (cells.numbers[:, column] % 1 > 0).any():
         return False
-    if any(not number.is_integer() for number in filter(None, map(as_number, cells))):
-        return False
-    return bool(sure) or len(set(cells)) >= _NEARLY_ALL * len(cells)
+    distinct = len(cells.texts(column)[0])
+    is_few = shares[0] and distinct <= _FEW and distinct < len(cells.lines)
+    return not is_few and distinct >= shares[0] * len(cells.lines)
 
 
 def numbering_columns(X: Floats) -> list[int]:

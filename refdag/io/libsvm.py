@@ -11,10 +11,10 @@ from scipy import sparse
 from refdag._support.points import dense, extended, squared_norms
 from refdag.estimators.fit import Fit
 from refdag.estimators.scaling import Scaling
-from refdag.io.columns import as_number
+from refdag.io.cells import Table, Training
 from refdag.io.lines import MAX_COLUMNS, check_width, lines_of
-from refdag.io.recipe import Recipe, Table
-from refdag.io.spellings import class_positions
+from refdag.recipes.cells import as_number, positions_among
+from refdag.recipes.recipe import Recipe
 
 MAX_INDEX = 100_000_000
 """Several times the width of the largest hashed feature spaces."""
@@ -34,13 +34,13 @@ def is_libsvm(path: Path, fit: Fit | None = None) -> bool:
             if re.search(r"[\s,;:|]", text):
                 return bool(_START.match(text))
             alone.add(text)
-    if fit is None or Recipe.of(fit).first_index is None or not alone - {""}:
+    if fit is None or Recipe.of(fit.recipe).first_index is None or not alone - {""}:
         return False
-    known = class_positions(list(alone - {""}), fit.model.classes) >= 0
+    known = positions_among(list(alone - {""}), fit.model.classes) >= 0
     return fit.features > 1 or bool(known.all())
 
 
-def read_training(path: Path, scale: bool) -> Table:
+def read_training(path: Path, scale: bool) -> Training:
     """Features count from 1, unless the file uses the index 0."""
     X, labels = _read(path, labelled=True)
     first = int(X.indices.min(initial=1))
@@ -49,17 +49,25 @@ def read_training(path: Path, scale: bool) -> Table:
             f"{path} is in LIBSVM's precomputed kernel form, where index 0 numbers the "
             "rows. Fit on the features, or in Python with kernel='precomputed'."
         )
-    return Table(_counted_from(first, X), labels, Recipe((), first, not scale))
+    return Training(_counted_from(first, X), labels, Recipe((), first, not scale))
 
 
 def read_for_model(path: Path, fit: Fit) -> tuple[Table, Fit]:
-    """The rows, and the model to apply to them.
+    """The rows, and the model to apply to them."""
+    table = read_rows(path, Recipe.of(fit.recipe), fit.features)
+    return table, _with_empty_feature(fit) if table.X.shape[1] > fit.features else fit
+
+
+def read_rows(path: Path, recipe: Recipe, d: int) -> Table:
+    """Rows for a model of d features.
 
     Features that training never saw are 0 in every support vector, so only their
-    length can matter. If it does, it becomes a feature of the rows and the model.
+    length can matter. If it does, it becomes one more feature.
     """
+    if any(column.categories for column in recipe.columns):
+        raise ValueError(f"{path} is in LIBSVM's format, which has no categories")
     X, labels = _read(path, labelled=False)
-    recipe, lowest, d = Recipe.of(fit), int(X.indices.min(initial=1)), fit.features
+    lowest = int(X.indices.min(initial=1))
     first = lowest if recipe.first_index is None else recipe.first_index
     if lowest < first:
         raise ValueError(
@@ -74,8 +82,8 @@ def read_for_model(path: Path, fit: Fit) -> tuple[Table, Fit]:
     lengths = np.sqrt(squared_norms(unseen))
     X.resize(len(labels), d)
     if recipe.unseen_features and lengths.any():
-        return Table(extended(X, 1, lengths), labels), _with_empty_feature(fit)
-    return Table(X, labels), fit
+        return Table(extended(X, 1, lengths), labels)
+    return Table(X, labels)
 
 
 def _read(path: Path, labelled: bool) -> tuple[sparse.csr_array, list[str]]:

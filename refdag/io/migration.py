@@ -5,7 +5,7 @@ import numpy as np
 from refdag._support.errors import ModelFileError
 from refdag._support.points import fingerprints
 from refdag.io.archive import Arrays, Header, vectors_of
-from refdag.io.recipe import ROLES, Recipe, plain_columns
+from refdag.recipes.recipe import Recipe
 
 VERSION = 2
 
@@ -18,14 +18,6 @@ def migrated(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
         )
     if header["version"] == 1:
         header, arrays = _from_version_1(header, arrays)
-    columns = header["recipe"]["columns"] if header["recipe"] else []
-    if header["guarantee"] or any(
-        c["role"] not in ROLES or "fill" in c for c in columns
-    ):
-        raise ModelFileError(
-            "holds categories, fill values or a guarantee, "
-            "which this release cannot apply. Upgrade refdag."
-        )
     return header, arrays
 
 
@@ -38,8 +30,8 @@ def _from_version_1(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
         ).as_data()
     elif source:
         label = source["label_name"], source["label_position"]
-        columns = plain_columns(header["features"], header["feature_names"], *label)
-        recipe = Recipe(columns).as_data()
+        names = header["feature_names"]
+        recipe = Recipe.plain(header["features"], names, *label).as_data()
 
     # Of the training rows, only the support vectors are known. Their duplicates are
     # all picked, and a point that has c ≥ 2 rows has at least c/2 beyond its first.

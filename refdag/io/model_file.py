@@ -10,7 +10,7 @@ import numpy as np
 
 from refdag._support.errors import ModelFileError
 from refdag.estimators.base import SVM
-from refdag.estimators.fit import Fit, Record
+from refdag.estimators.fit import Fit, Record, Stages
 from refdag.estimators.kernels import BUILT_IN, Precomputed
 from refdag.estimators.nodes import NUMBERS, Nodes
 from refdag.estimators.one_vs_rest import OneVsRestSVM
@@ -39,7 +39,8 @@ def save(model: SVM, path: str | os.PathLike[str]) -> None:
     """
     if type(model) not in _ESTIMATORS.values():
         raise TypeError(
-            f"save takes one of {', '.join(_ESTIMATORS)}, not {type(model).__name__}"
+            f"save takes one of {', '.join(_ESTIMATORS)}, not {type(model).__name__}. "
+            "Store any other model with joblib.dump, which keeps code too."
         )
     write_archive(path, _header(model), _arrays(model.fit_))
 
@@ -85,7 +86,7 @@ def _header(estimator: SVM) -> Header:
     if params["C"] == math.inf:
         params["C"] = "inf"
     record = fit.record._asdict()
-    del record["picked"], record["fingerprints"]
+    del record["picked"], record["fingerprints"], record["class_sizes"]
     return {
         "format": "refdag",
         "version": VERSION,
@@ -98,7 +99,7 @@ def _header(estimator: SVM) -> Header:
         "feature_names": fit.feature_names,
         "recipe": fit.recipe,
         "record": record,
-        "guarantee": None,
+        "guarantee": fit.stages and fit.stages._asdict(),
     }
 
 
@@ -139,6 +140,8 @@ def _arrays(fit: Fit) -> Arrays:
     }
     if not model.classes.dtype.hasobject:
         arrays["classes"] = model.classes
+    if fit.record.class_sizes is not None:
+        arrays["class_sizes"] = fit.record.class_sizes
     if fit.scaling:
         arrays |= {
             "scale_centre": fit.scaling.centre,
@@ -174,9 +177,13 @@ def _fit(kind: type[SVM], header: Header, arrays: Arrays) -> Fit:
         features=header["features"],
         feature_names=_restored(header["feature_names"]),
         record=Record(
-            picked=arrays["picked"], fingerprints=arrays["fingerprints"], **record
+            picked=arrays["picked"],
+            fingerprints=arrays["fingerprints"],
+            class_sizes=arrays.get("class_sizes"),
+            **record,
         ),
         recipe=header["recipe"],
+        stages=header["guarantee"] and Stages(**header["guarantee"]),
     )
 
 

@@ -1,20 +1,17 @@
-"""Labels as files spell them: one class in several ways, and a model's classes."""
+"""Labels as files spell them: one class in several ways, and numbers as text."""
 
 import re
 import unicodedata
 from collections import Counter, defaultdict
 from decimal import Decimal
 
-import numpy as np
-
-from refdag._support.arrays import Ints, Labels
-from refdag.io.columns import as_number
+from refdag.recipes.cells import as_number
+from refdag.recipes.recipe import RARE
 
 # What pasting leaves in a label: emphasis, colour codes, tags, entities and controls.
 _MARKUP = re.compile(
     r"^([*_`]+)(.+)\1$|\x1b\[[\d;]*m|</?\w+>|&\w+;|[\x00-\x1f].*", re.S
 )
-_RARE = 5  # a spelling this many times rarer than another is taken for a slip
 _MOST_FRACTIONS = 10  # distinct labels such as 0.5 that can still be meant as classes
 
 
@@ -52,7 +49,7 @@ def _check_slips(counts: Counter[str]) -> None:
         alike = unicodedata.normalize("NFC", label) == unicodedata.normalize(
             "NFC", usual
         )
-        if usual != label and (alike or _RARE * count <= counts[usual]):
+        if usual != label and (alike or RARE * count <= counts[usual]):
             raise _two_ways(usual, label, counts)
 
 
@@ -76,21 +73,3 @@ def natural_order(labels: set[str]) -> list[str] | None:
             "it looks continuous, not like classes. Name the right column with --label."
         )
     return sorted(numbers, key=numbers.__getitem__)
-
-
-def class_positions(labels: list[str], classes: Labels) -> Ints:
-    """Where each label stands among the classes, or -1.
-
-    "1.0" and "+1" are the class 1, unless two classes spell that number.
-    """
-    numbers = [as_number(label) for label in classes]
-    written = {str(label): k for k, label in enumerate(classes)}
-
-    def position(label: str) -> int:
-        number = as_number(label)
-        if label not in written and number is not None and numbers.count(number) == 1:
-            return numbers.index(number)
-        return written.get(label, -1)
-
-    known = {label: position(label) for label in set(labels)}
-    return np.array([known[label] for label in labels])

@@ -1,85 +1,165 @@
-"""Reading a table to fit on, and its recipe. Anything ambiguous is an error."""
+"""Reading a table to fit on, and its columns' roles. Anything ambiguous is an error."""
 
-from collections.abc import Sequence
+import re
+import shlex
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from refdag.io.cells import Layout, read_cells
-from refdag.io.columns import (
-    cells_of,
-    check_names,
-    find_column,
-    starts_with_header,
-    void_columns,
-)
+from refdag._support.text import counted
+from refdag.io.cells import Layout, Training, read_cells
+from refdag.io.columns import find_column, starts_with_header, void_columns
 from refdag.io.ids import is_named_as_id, numbering_columns
-from refdag.io.lines import rows_of
-from refdag.io.recipe import ID, IGNORED, LABEL, NUMBER, Column, Recipe, Table
+from refdag.io.roles import MAX_CATEGORIES, fault_of
+from refdag.io.rows import rows_of
+from refdag.recipes.cells import Cells, is_gap, is_word
+from refdag.recipes.recipe import (
+    CATEGORY,
+    FEATURES,
+    ID,
+    IGNORED,
+    LABEL,
+    NUMBER,
+    Column,
+    Recipe,
+    described,
+)
+
+KEPT = "kept"
+"""In place of a role, for a feature that may look like an id."""
+
+_FAULTS_SHOWN = 20  # beyond which their columns are only listed
 
 
 def read_training(
     path: Path,
     label: str | None,
     header: bool | None,
-    ignore: Sequence[str],
-    keep: Sequence[str],
-) -> Table:
-    """Columns are given by name or by number from 1. By default the label is last."""
-    with rows_of(path) as (top, rest):
+    asked: Mapping[str, Sequence[str]],
+    exact_labels: bool,
+) -> Training:
+    """`asked` has the columns to be `IGNORED`, `KEPT` or a `CATEGORY`.
+
+    Columns are given by name or by number from 1. By default the label is last.
+    """
+    with rows_of(path) as (top, rest, decimal_comma):
         first, void = top[0][1], void_columns(top)
         column = find_column(top, label, header)
         if header is None:
-            skipped = {int(name) - 1 for name in ignore if name.isdecimal()}
+            skipped = {int(name) - 1 for name in asked[IGNORED] if name.isdecimal()}
             header = starts_with_header(top, column, label, skipped=skipped)
-        names = [cell.strip() for cell in first] if header else None
-        ignored = {find_column(top, name, header, guess=False) for name in ignore}
-        kept = {find_column(top, name, header, guess=False) for name in keep}
-        if twice := ignored & kept | (ignored | kept) & {column}:
-            raise ValueError(
-                f"column {min(twice) + 1} is given two roles: label, ignored or kept"
-            )
-        roles = dict.fromkeys(range(len(first)), NUMBER)
-        roles |= dict.fromkeys(void | ignored, IGNORED) | {column: LABEL}
-        features = [k for k, role in roles.items() if role == NUMBER]
-        if not features:
-            raise ValueError(
-                "it has no column besides the labels. Remove any title above the "
-                "header, and separate columns by commas, tabs or semicolons."
-            )
-        ids = {
-            k
-            for k in features
-            if names and is_named_as_id(names[k], cells_of(top[1:], k))
-        }
-        features = _without(features, ids - kept)
-        if names:
-            check_names(names, features)
-        layout = Layout(len(first), names, features, column, sorted(void - ignored))
-        X, labels = read_cells(chain(top[bool(header) :], rest), layout, labelled=True)
+        names = [cell.strip() if header else None for cell in first]
+        given = {column: LABEL}
+        for role, listed in asked.items():
+            for k in (find_column(top, name, header) for name in listed):
+                if given.setdefault(k, role) != role:
+                    raise ValueError(
+                        f"column {k + 1} is given two roles: {given[k]} and {role}"
+                    )
+        roles = dict.fromkeys(range(len(first)), NUMBER) | dict.fromkeys(void, IGNORED)
+        roles |= {k: role for k, role in given.items() if role != KEPT}
+        places = _features(roles)
+        layout = Layout(len(first), decimal_comma, places, [column], [*void - {*given}])
+        cells, texts, gaps = read_cells(chain(top[bool(header) :], rest), layout)
 
-    ids |= {features[k] for k in numbering_columns(X)}
-    left_out = ids - set(_without(features, ids - kept))
-    roles |= dict.fromkeys(left_out, ID)
+        # An id is told by all the rows, as those without a label have one too.
+        ids = {k for j, k in enumerate(places) if is_named_as_id(names[k], cells, j)}
+        ids |= {places[j] for j in numbering_columns(cells.numbers)}
+        if not ids - {*given} >= {*places}:
+            roles |= dict.fromkeys(ids - {*given}, ID)
+        missing, notes = _missing_labels(texts[column], gaps, exact_labels)
+        labelled = np.flatnonzero([text not in missing for text in texts[column]])
+        if not len(labelled):
+            raise ValueError(f"{described(column, names[column])} has no label in it")
+        if len(labelled) < len(cells.lines):
+            cells = cells[labelled]
+        roles |= _roles_by_content(cells, places, roles, names)
+        features = set(_features(roles))
+
     while len(roles) - 1 in void:  # left by a separator at the end of each line
         roles.popitem()
-    return Table(
-        X[:, ~np.isin(features, list(left_out))],
-        labels,
-        Recipe(tuple(Column(names[k] if names else None, r) for k, r in roles.items())),
-        notes=tuple(
-            f"Left out {layout.describe(k)}, which looks like an id. "
-            f"If it is a feature, pass --keep {k + 1}."
-            for k in sorted(left_out)
-        ),
-        caveats=tuple(
-            f"{layout.describe(k)} looks like an id, and new rows will have other ids"
-            for k in sorted(ids - left_out)
+    notes += [
+        f"Left out {described(k, names[k])}, which looks like an id. "
+        f"If it is a feature, pass --keep {_as_option(k, names)}."
+        for k in sorted(ids - features)
+    ]
+    used = [j for j, k in enumerate(places) if k in features]
+    return Training(
+        cells.columns(used) if len(used) < len(places) else cells,
+        [texts[column][row] for row in labelled],
+        Recipe(tuple(Column(names[k], role) for k, role in roles.items())),
+        tuple(notes),
+        tuple(
+            f"{described(k, names[k])} looks like an id, and new rows will have others"
+            for k in sorted(ids & features)
         ),
     )
 
 
-def _without(features: list[int], ids: set[int]) -> list[int]:
-    """The features less the ids, unless nothing else is left."""
-    return [k for k in features if k not in ids] or features
+def _missing_labels(
+    labels: list[str], gaps: set[str], exact: bool
+) -> tuple[set[str], list[str]]:
+    """The labels that are none, and notes on them. "NA" may be North America."""
+    counts = Counter(labels)
+    doubtful = {text for text in counts if text and is_gap(text) and not exact}
+    missing = doubtful & gaps if any(map(is_word, counts)) else doubtful
+    notes = [
+        f"Read the label {text!r} as a class. If it is a gap, empty those cells."
+        for text in sorted(doubtful - missing)
+    ]
+    if rows := sum(counts[text] for text in {"", *missing}):
+        advice = (
+            f" If {min(missing)!r} is a class, pass --exact-labels." if missing else ""
+        )
+        notes.append(f"Left out {counted(rows, 'row')} without a label.{advice}")
+    return {"", *missing}, notes
+
+
+def _features(roles: dict[int, str]) -> list[int]:
+    if not (places := [k for k, role in roles.items() if role in FEATURES]):
+        raise ValueError(
+            "it has no column with values besides the labels. Remove any title above "
+            "the header, and separate columns by commas, semicolons, tabs or spaces."
+        )
+    return places
+
+
+def _roles_by_content(
+    cells: Cells, places: list[int], roles: dict[int, str], names: list[str | None]
+) -> dict[int, str]:
+    """The columns that are empty, or are categories. All faults are raised at once."""
+    has_word, has_number = (cells.codes >= 0).sum(0), np.isfinite(cells.numbers).sum(0)
+    found, faults, seen = {}, {}, set()
+    for j, k in enumerate(places):
+        if roles[k] not in FEATURES:
+            continue
+        if not has_word[j] and not has_number[j]:
+            found[k] = IGNORED
+        elif names[k] == "" or (names[k] and names[k] in seen):
+            faults[k] = "has the name of another" if names[k] else "has no name"
+        elif has_word[j] and roles[k] == NUMBER and (fault := fault_of(cells, j)):
+            faults[k] = fault
+        elif has_word[j] or roles[k] == CATEGORY:
+            found[k] = CATEGORY
+            if len(cells.texts(j)[0]) > MAX_CATEGORIES:
+                faults[k] = f"is past the limit of {MAX_CATEGORIES:,} categories"
+        seen.add(names[k])
+    if faults:
+        each = [f"{described(k, names[k])} {fault}" for k, fault in faults.items()]
+        more = "; and so on" * (len(each) > _FAULTS_SHOWN)
+        options = " ".join(f"--ignore {_as_option(k, names)}" for k in faults)
+        raise ValueError(
+            f"{'; '.join(each[:_FAULTS_SHOWN])}{more}. Mend the file, pass --category "
+            f"for a column whose values are all categories, or do without: {options}"
+        )
+    return found
+
+
+def _as_option(k: int, names: list[str | None]) -> str:
+    """A column as it can be typed in a shell: by its name if that is safe."""
+    name = names[k] or ""
+    is_plain = re.fullmatch(r"[^\W\d]( ?[\w.()/-])*", name) and names.count(name) == 1
+    return shlex.quote(name).replace("'", '"') if is_plain else str(k + 1)

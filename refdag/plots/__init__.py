@@ -2,7 +2,15 @@
 
 from refdag.plots.curves import plot_bounds
 from refdag.plots.dag import plot_dag
-from refdag.plots.matrices import plot_grid, plot_margins
-from refdag.plots.regions import plot_regions
+from refdag.plots.matrices import plot_confusion, plot_grid, plot_margins
+from refdag.plots.regions import plot_pair, plot_regions
 
-__all__ = ["plot_bounds", "plot_dag", "plot_grid", "plot_margins", "plot_regions"]
+__all__ = [
+    "plot_bounds",
+    "plot_confusion",
+    "plot_dag",
+    "plot_grid",
+    "plot_margins",
+    "plot_pair",
+    "plot_regions",
+]

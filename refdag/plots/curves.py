@@ -64,5 +64,6 @@ def plot_bounds(
         xlabel="training rows m (dots: this model)",
         ylabel=f"bound on the error, δ = {delta:g}",
     )
+    ax.set_title("The bounds from training rows, against their number")
     ax.legend(frameon=False, fontsize=9)
     return ax

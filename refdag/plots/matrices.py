@@ -1,6 +1,7 @@
-"""Tables in colour: the margins of the pairs, and the errors of a grid."""
+"""Tables in colour: the pairs' margins, a confusion matrix and a grid's errors."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,17 +9,23 @@ from matplotlib.image import AxesImage
 from matplotlib.patches import Rectangle
 
 from refdag._support.arrays import Floats
+from refdag._support.errors import NotCoveredError
 from refdag._support.text import figure
+from refdag.bounds import Report
 from refdag.bounds.conditions import covered
 from refdag.estimators.pairwise import PairwiseSVM
 from refdag.estimators.selection import Selection, describe
 from refdag.plots import style
 
+_WRAPPED = 22  # characters in a line of a name, where there is room for two lines
+_ROOMY = 12  # classes, up to which there is
 
-def margins_size(classes: int) -> tuple[float, float]:
-    """A figure size, in inches, at which so many classes can be read."""
-    side = min(16.0, max(5.0, 0.38 * classes + 1.5))
-    return side + 1.2, side
+
+def _square_axes(ax: Axes | None, classes: Sequence[Any]) -> tuple[Axes, list[str]]:
+    """Axes with room for a matrix of these classes, and their names."""
+    names = style.label_texts(classes, *[_WRAPPED] * (len(classes) <= _ROOMY))
+    side = min(14.0, max(3.6, 0.42 * len(names))) + style.inches(names)
+    return style.axes_or_new(ax, side + 1.8, side + 0.8), names
 
 
 def plot_margins(model: PairwiseSVM, ax: Axes | None = None) -> Axes:
@@ -32,17 +39,43 @@ def plot_margins(model: PairwiseSVM, ax: Axes | None = None) -> Axes:
     >>> plot_margins(refdag.DAGSVM().fit(X, y)).figure.savefig("figure.png")
     """
     fitted = covered(model, PairwiseSVM, "plot_margins", "a pairwise model").model_
-    names = style.label_texts(fitted.classes.tolist())
-    ax = style.axes_or_new(ax, *margins_size(len(names)))
+    ax, names = _square_axes(ax, fitted.classes.tolist())
     margins = np.array([node.margin for node in fitted.nodes])[fitted.node_of]
     np.fill_diagonal(margins, np.nan)
-    colours, norm = style.margin_colours(margins)
-    image = ax.imshow(np.maximum(margins, -1), cmap=colours, norm=norm)
+    scale = style.margin_scale(margins)
+    low, high = scale.get_clim()
+    shown = np.maximum(margins, low)
+    image = ax.imshow(shown, scale.cmap, vmin=low, vmax=high, aspect="auto")
     _annotate(ax, image, margins, style.short, names, names)
     ax.set_title("Margin of each pair")
-    ax.figure.colorbar(
-        image, ax=ax, shrink=0.8, extend="min", label=style.MARGIN_LEGEND
+    style.add_margin_scale(ax, scale)
+    return ax
+
+
+def plot_confusion(report: Report, ax: Axes | None = None) -> Axes:
+    """How many rows of each class were called each class.
+
+    Args:
+        report: What `refdag.bounds.report` returned. Its `assessment` is drawn.
+        ax: The axes to draw on; by default new ones. They are returned.
+
+    >>> model = refdag.DAGSVM().fit([[0, 0], [2, 1], [6, 0]], ["a", "b", "c"])
+    >>> plot_confusion(refdag.bounds.report(model)).figure.savefig("figure.png")
+    """
+    if not isinstance(report, Report) or not report.assessment:
+        raise NotCoveredError(
+            "plot_confusion needs refdag.bounds.report(model, holdout=(X, y))"
+        )
+    counts = report.assessment.confusion
+    ax, names = _square_axes(ax, report.assessment.classes)
+    shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    image = ax.imshow(shares, "Blues", vmin=0, vmax=100, aspect="auto")
+    _annotate(
+        ax, image, np.where(counts, counts, np.nan), "{:.0f}".format, names, names
     )
+    ax.set(xlabel="predicted class", ylabel="true class")
+    ax.set_title(f"Confusion matrix, on {counts.sum():,} rows")
+    ax.figure.colorbar(image, ax=ax, shrink=0.7, label="% of the true class")
     return ax
 
 
@@ -74,7 +107,8 @@ def plot_grid(
     ax.add_patch(
         Rectangle(corner, 1, 1, fill=False, ec=style.HIGHLIGHT, lw=3, clip_on=False)
     )
-    ax.set(xlabel="C", title=f"Validation error of {rule}, %")
+    kind = "Balanced validation" if selection.metric == "balanced" else "Validation"
+    ax.set(xlabel="C", title=f"{kind} error of {rule}, %")
     return ax
 
 
@@ -87,9 +121,10 @@ def _annotate(
     columns: Sequence[str],
 ) -> None:
     """Name the rows and columns, and write each value in its cell if there is room."""
-    cell = 0.85 * style.points_across(ax) / len(columns)
+    cell = (0.9 * style.points_across(ax) - 72 * style.inches(rows)) / len(columns)
+    cell = max(cell, 2)
     ticks = min(10.0, 0.9 * cell)
-    upright = 0.62 * ticks * max(map(len, columns)) < cell
+    upright = 72 * style.inches(columns, ticks) < cell
     ax.set_xticks(
         range(len(columns)),
         columns,
@@ -101,7 +136,7 @@ def _annotate(
     font = min(10.0, cell / 3)
     if font < style.SMALLEST_FONT:
         return
-    fills = image.to_rgba(np.maximum(values, -1))
+    fills = image.to_rgba(np.asarray(image.get_array()))
     for i, j in np.argwhere(~np.isnan(values)):
         ink = style.ink_on(fills[i, j])
         ax.text(

@@ -1,12 +1,18 @@
 """What the figures share: new axes, colours, and labels that stay text."""
 
-from collections.abc import Iterable
+import io
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.colors import Colormap, Normalize
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 
 from refdag._support.arrays import Floats
@@ -14,40 +20,76 @@ from refdag._support.text import printable
 
 HIGHLIGHT = "#d55e00"  # the vermilion of a palette that suits colour-blind readers
 SMALLEST_FONT = 4.5  # points that can still be read at 110 dots an inch
-_LONGEST_LABEL = 14  # characters that fit in a node
+CHARACTER = 0.62  # its usual width, as a share of the font's size
+_LONGEST_LABEL = 48  # characters
+_LEGEND_LINES = 28  # in one column
+
+_is_off_screen = ContextVar("is_off_screen", default=False)
+
+
+@contextmanager
+def off_screen() -> Iterator[None]:
+    """Within the block, new figures are ones that no window will show."""
+    before = _is_off_screen.set(True)
+    try:
+        yield
+    finally:
+        _is_off_screen.reset(before)
+
+
+def new_figure(width: float, height: float) -> Figure:
+    if _is_off_screen.get():
+        return Figure(figsize=(width, height), layout="constrained")
+    from matplotlib import pyplot  # only now, as it chooses a window system
+
+    return pyplot.figure(figsize=(width, height), layout="constrained")
 
 
 def axes_or_new(ax: Axes | None, width: float, height: float) -> Axes:
-    if ax is not None:
-        return ax
-    from matplotlib import pyplot  # only now, as it chooses a window system
-
-    return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+    return new_figure(width, height).subplots() if ax is None else ax
 
 
-def blank_axes(width: float, height: float) -> Axes:
-    """Axes on a figure that no window will show: for writing to a file."""
-    return Figure(figsize=(width, height), layout="constrained").subplots()
-
-
-def save_axes(ax: Axes, path: Any) -> None:
-    figure = ax.figure
+def png_of(ax: Axes) -> bytes:
+    figure, file = ax.figure, io.BytesIO()
     assert isinstance(figure, Figure)
-    figure.savefig(path, dpi=110)
+    figure.savefig(file, format="png", dpi=110)
+    return file.getvalue()
 
 
-def label_texts(labels: Iterable[Any]) -> list[str]:
-    """Users' labels, shortened in the middle. Draw them with `parse_math=False`."""
-    half = _LONGEST_LABEL // 2
-    texts = map(printable, labels)
-    return [
-        t if len(t) <= _LONGEST_LABEL else f"{t[:half]}…{t[1 - half :]}" for t in texts
-    ]
+def label_texts(labels: Iterable[Any], width: int = _LONGEST_LABEL) -> list[str]:
+    """Users' labels in lines of this width. Draw them with `parse_math=False`.
+
+    A very long one is shortened in the middle.
+    """
+    half, texts = _LONGEST_LABEL // 2, map(printable, labels)
+    short = (t if len(t) <= 2 * half else f"{t[:half]}…{t[1 - half :]}" for t in texts)
+    return [textwrap.fill(text, width) for text in short]
+
+
+def inches(texts: Iterable[str], font: float = 10) -> float:
+    """About the width of the longest line."""
+    longest = max(len(line) for text in texts for line in text.split("\n"))
+    return CHARACTER * font * longest / 72
 
 
 def points_across(ax: Axes) -> float:
     """The width of the axes, in typographic points."""
     return float(ax.get_window_extent().width * 72 / ax.figure.dpi)
+
+
+def legend_width(texts: Sequence[str]) -> float:
+    return (1 + len(texts) // _LEGEND_LINES) * (0.6 + inches(texts, 9))
+
+
+def legend_beside(ax: Axes, handles: Sequence[Artist], texts: Sequence[str]) -> None:
+    # Matplotlib would leave out a name that starts with an underscore.
+    columns, blanks = 1 + len(texts) // _LEGEND_LINES, [" "] * len(texts)
+    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1)}
+    legend = ax.legend(
+        handles, blanks, fontsize=9, ncols=columns, frameon=False, **place
+    )
+    for shown, text in zip(legend.get_texts(), texts, strict=True):
+        shown.set(text=text, parse_math=False)
 
 
 def class_colours(count: int) -> Floats:
@@ -57,11 +99,24 @@ def class_colours(count: int) -> Floats:
     return np.asarray(colormaps["turbo"](0.05 + 0.9 * (np.arange(count) * 0.618 % 1)))
 
 
-def margin_colours(margins: Floats) -> tuple[Colormap, Normalize]:
-    """Blues for margins, and one warm colour for nodes that do not separate."""
-    positive = margins[margins > 0]
-    colours = colormaps["Blues"].with_extremes(under="#f4b183", bad="white")
-    return colours, Normalize(0, positive.max() if len(positive) else 1)
+def margin_scale(margins: Floats) -> ScalarMappable:
+    """Blues above 0 and oranges below it, over just the range that is used."""
+    known = np.append(margins[np.isfinite(margins)], 0)
+    low, high = known.min(), known.max()
+    low -= low == high
+    values = np.linspace(low, high, 256)
+    with np.errstate(all="ignore"):
+        warm = colormaps["Oranges"](0.15 + 0.6 * values / low)
+        cool = colormaps["Blues"](0.1 + 0.8 * values / high)
+    colours = ListedColormap(np.where((values > 0)[:, None], cool, warm))
+    return ScalarMappable(Normalize(low, high), colours.with_extremes(bad="white"))
+
+
+def add_margin_scale(ax: Axes, scale: ScalarMappable) -> None:
+    label = "margin γ" + " (below 0: errs on a training row)" * (
+        scale.get_clim()[0] < 0
+    )
+    ax.figure.colorbar(scale, ax=ax, shrink=0.7, label=label)
 
 
 def ink_on(colour: Any) -> str:
@@ -72,6 +127,3 @@ def ink_on(colour: Any) -> str:
 def short(margin: float) -> str:
     """A margin in few characters."""
     return f"{margin:.2g}".replace("0.", ".", 1) if abs(margin) < 1 else f"{margin:.3g}"
-
-
-MARGIN_LEGEND = "margin γ (orange: misclassifies a training row)"

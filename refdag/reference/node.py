@@ -12,6 +12,8 @@ from refdag.reference.certificate import Certificate, Solution
 class Node(NamedTuple):
     """f(x) = Σ alpha·y·k(X[support], x) + bias, positive for the node's first class.
 
+    One from an estimator's `node` can be called on rows, and gives f(x).
+
     Attributes:
         support: The support vectors: the rows of the training X that have alpha > 0.
         alpha: Their multipliers.
@@ -58,6 +60,9 @@ class Node(NamedTuple):
     def separates(self) -> bool:
         """Whether every training row of the node's classes is on its own side."""
         return self.margin > 0
+
+    def __repr__(self) -> str:
+        return f"<Node: {len(self.support)} support vectors, margin {self.margin:.3g}>"
 
     def flipped(self) -> "Node":
         """The same machine, seen from its other class."""

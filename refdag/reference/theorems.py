@@ -21,7 +21,9 @@ import numpy as np
 from refdag._support.arrays import Floats
 
 
-def margin_bound(margins: Floats, m: int, R: float, log_inverse_delta: float) -> float:
+def margin_bound(
+    margins: Floats, m: float, R: float, log_inverse_delta: float
+) -> float:
     """(130·R²/m) · (D′·log(4em)·log(4m) + log(2·(2m)^K/δ)), where D′ = Σ 1/γ².
 
     Logarithms are to base 2, in which the paper's proof counts. δ is given as log(1/δ).

@@ -9,8 +9,8 @@ import numpy as np
 from refdag._support.arrays import EPS, Floats, Ints, Labels, Points
 from refdag._support.convexity import check_convex
 from refdag._support.labels import as_labels
+from refdag._support.pages import Part, Shown, Table
 from refdag._support.points import dense
-from refdag._support.text import table
 from refdag._support.validation import as_rows, as_weights, check_number
 from refdag.estimators.kernels import Custom, Lookup, is_surely_convex
 from refdag.reference.certificate import Certificate, Problem, examine
@@ -21,7 +21,7 @@ _SHOWN = 10  # pairs: what fits on a screen
 
 
 @dataclass(frozen=True, repr=False)
-class Audit:
+class Audit(Shown):
     """What `audit_svc` found. Printing it shows the worst pairs.
 
     Attributes:
@@ -49,7 +49,15 @@ class Audit:
             certificate.kkt_violation for certificate in self.certificates.values()
         )
 
+    @property
+    def _verdict(self) -> str:
+        each = [certificate.optimal for certificate in self.certificates.values()]
+        return f"{sum(each)} of {len(each)} pairs are optimal within {self.tolerance:g}"
+
     def __repr__(self) -> str:
+        return f"<Audit: {self._verdict}>"
+
+    def parts(self) -> list[Part]:
         worst = sorted(
             self.certificates.items(),
             key=lambda item: (item[1].optimal, -item[1].kkt_violation),
@@ -63,10 +71,8 @@ class Audit:
             )
             for (a, b), c in worst[:_SHOWN]
         ]
-        passed = sum(c.optimal for _, c in worst)
-        head = f"{passed} of {len(worst)} pairs are optimal within {self.tolerance:g}."
         header = ("Worst pairs", "Fails", "KKT violation", "Duality gap")
-        return f"{head}\n{table(header, rows, 2)}"
+        return [f"{self._verdict}.", Table(header, rows, 2)]
 
 
 def audit_svc(
@@ -80,7 +86,8 @@ def audit_svc(
     """Certify each pair of a fitted scikit-learn `SVC`. Returns an `Audit`.
 
     Args:
-        svc: The fitted `SVC`, or scikit-learn-intelex's.
+        svc: The fitted `SVC`, or scikit-learn-intelex's; or a pipeline that ends in
+            one, or a search that has chosen one.
         X: The rows that it was fitted on.
         y: Their labels.
         sample_weight: Their weights in that fit.
@@ -91,9 +98,17 @@ def audit_svc(
     >>> audit_svc(SVC().fit(X, y), X, y).optimal
     True
     """
+    svc = getattr(svc, "best_estimator_", svc)
+    if hasattr(svc, "steps"):
+        X = svc[:-1].transform(X) if len(svc) > 1 else X
+        return audit_svc(svc[-1], X, y, sample_weight, tolerance=tolerance)
     fitted = all(hasattr(svc, name) for name in ("dual_coef_", "class_weight_"))
     if not fitted or (hasattr(svc, "nu") and not svc.C):
-        raise ValueError("audit_svc needs a fitted sklearn.svm.SVC")
+        raise ValueError(
+            f"audit_svc needs a fitted sklearn.svm.SVC, not {svc!r}. "
+            "A refdag model has "
+            "node(a, b).certificate, and refdag.certify judges any other solver."
+        )
     tolerance = svc.tol if tolerance is None else tolerance
     tolerance = check_number("tolerance", tolerance, least=0)
     given = as_rows(X).astype(np.float64, copy=False)

@@ -1,6 +1,7 @@
 """The laws, and the search for the smallest input on which a function breaks one."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from random import Random
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ from refdag._support.arrays import Floats
 from refdag._support.validation import check_number
 from refdag.estimators.binary import certify
 from refdag.reference.ddag import strike_out
+from refdag.testing.patience import NoAnswer, within
 from refdag.testing.strategies import BinaryProblem, binary_problems, tournaments
 
 Solver = Callable[[Floats, Floats, Any], Sequence[Any]]
@@ -24,6 +26,10 @@ Evaluator = Callable[[list[int], Callable[[int, int], bool]], int]
 
 Example = TypeVar("Example")
 
+_TIMEOUT = (
+    30.0  # seconds; the problems are small, but a solver may compile itself first
+)
+_ENDS = "the solver ends"
 _LAWS = {
     "box": "0 <= alpha <= C",
     "equality": "sum(alpha * y) = 0",
@@ -59,6 +65,7 @@ def check_solver(
     problems: SearchStrategy[BinaryProblem] | None = None,
     max_examples: int = 300,
     seed: int = 0,
+    timeout: float | None = _TIMEOUT,
 ) -> None:
     """Raise `OracleFailure` with the smallest problem found that `solver` gets wrong.
 
@@ -68,13 +75,14 @@ def check_solver(
         problems: A Hypothesis strategy; by default `binary_problems()`.
         max_examples: How many to try.
         seed: Of their choice.
+        timeout: Seconds for each problem, or None. A hang is reported at once.
 
     >>> check_solver(refdag.solve, tolerance=1e-9, max_examples=10)
     """
     check_number("tolerance", tolerance, least=0)
     _search(
         binary_problems() if problems is None else problems,
-        lambda p: assert_solves(solver, p.K, p.y, p.C, tolerance),
+        lambda p: assert_solves(solver, p.K, p.y, p.C, tolerance, timeout),
         max_examples,
         seed,
     )
@@ -107,7 +115,12 @@ def check_ddag(
 
 
 def assert_solves(
-    solver: Solver, K: ArrayLike, y: ArrayLike, C: ArrayLike, tolerance: float = 1e-3
+    solver: Solver,
+    K: ArrayLike,
+    y: ArrayLike,
+    C: ArrayLike,
+    tolerance: float = 1e-3,
+    timeout: float | None = _TIMEOUT,
 ) -> None:
     """Raise `OracleFailure` unless `solver` solves this one problem.
 
@@ -117,6 +130,7 @@ def assert_solves(
         y: The labels, -1 and +1.
         C: A number, or one for each row.
         tolerance: The KKT violation that the solver is allowed.
+        timeout: Seconds to wait for it, or None.
 
     >>> assert_solves(refdag.solve, [[1, -1], [-1, 1]], [-1, 1], 10)
     """
@@ -129,9 +143,16 @@ def assert_solves(
         y=y.tolist(),
         C=bounds,
         tolerance=tolerance,
+        **({} if timeout == _TIMEOUT else {"timeout": timeout}),
     )
+    call = partial(solver, K.copy(), y.copy(), C.copy() if C.ndim else float(C))
     try:
-        alpha, bias = solver(K.copy(), y.copy(), C.copy() if C.ndim else float(C))[:2]
+        alpha, bias = within(timeout, call)[:2]
+    except NoAnswer:
+        raise OracleFailure(_ENDS, f"It hung: no answer in {timeout} s", test) from None
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(f"The solver was at work on this:\n\n{test}")
+        raise
     except Exception as error:
         raise OracleFailure(
             "the solver returns (alpha, bias)", f"It raised {error!r}", test
@@ -227,6 +248,8 @@ def _search(
     seed: int,
 ) -> None:
     def fails(example: Example) -> bool:
+        if failures and failures[-1].law == _ENDS:
+            return True  # each smaller example that hung too would cost the whole wait
         try:
             check(example)
         except OracleFailure as failure:

@@ -109,9 +109,11 @@ def test_sample_weights_withdraw_the_guarantee(iris):
 
 def test_models_that_a_bound_does_not_cover(iris):
     rest = OneVsRestSVM().fit(*iris)
-    for bound in (bounds.ddag_bound, bounds.compression_bound, bounds.report):
+    assert bounds.report(rest).bounds == ()
+    for bound in (bounds.ddag_bound, bounds.compression_bound):
         with pytest.raises(refdag.NotCoveredError, match="OneVsRestSVM"):
             bound(rest)
+    for bound in (bounds.ddag_bound, bounds.compression_bound, bounds.report):
         with pytest.raises(refdag.NotFittedError):
             bound(DAGSVM())
         with pytest.raises(ValueError, match="delta"):
@@ -258,7 +260,7 @@ def test_the_report_as_text_and_as_data(iris):
         "holdout",
         "leave-one-out",
         "not a guarantee",
-        "least of the 3 on the whole error, the confidence is 85 %",
+        "least of the 2 guarantees, the confidence is 90 %",
     ):
         assert words in str(report)
 
@@ -313,3 +315,17 @@ def test_results_print_on_any_console(iris):
     model = DAGSVM().fit(*iris)
     results = bounds.report(model, holdout=iris), refdag.select(*iris, C=1), model
     assert "".join(map(str, (*results, model.node(0, 1).certificate))).isascii()
+
+
+@pytest.mark.parametrize("C", [1, np.inf])
+def test_a_margin_means_one_thing(iris, C):
+    model = DAGSVM(C, gamma=1).fit(*iris)
+    bound = bounds.ddag_bound(model)
+    assert bound.margins == {pair: model.node(*pair).margin for pair in bound.margins}
+    assert bounds.theorem_1(**bound.terms) == bound.value
+    own = bound.margins, bound.m, bound.R
+    if bound.not_separating:
+        with pytest.raises(ValueError, match="bound.terms"):
+            bounds.theorem_1(*own)
+    else:
+        assert bounds.theorem_1(*own, bits=bound.bits) == bound.value

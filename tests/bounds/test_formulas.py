@@ -107,7 +107,7 @@ def test_clopper_pearson_is_the_binomial_tail(errors, n):
         (
             theorem_2,
             ([], 9),
-            "^margins must be a list of positive numbers, one for each node$",
+            "^margins must be a list of positive numbers, one for each node. If",
         ),
         (theorem_2, ([[1]], 9), "positive numbers"),
         (theorem_2, ([1, 0], 9), "positive numbers"),
@@ -139,3 +139,13 @@ def test_bad_arguments(formula, arguments, cause):
 def test_any_triangular_number_of_margins_is_a_ddag(classes):
     margins = [np.inf] + [0.5] * (classes * (classes - 1) // 2 - 1)
     assert theorem_1(margins, 50) == theorem_2(margins, 50)
+
+
+def test_arrays_and_counts_written_as_floats():
+    margins, sizes = [0.5, 0.5, 0.5], np.array([[1e6], [1e7]])
+    assert theorem_1(margins, sizes, R=[1, 2]).tolist() == [
+        [theorem_1(margins, m, R) for R in (1, 2)] for m in (10**6, 10**7)
+    ]
+    assert compression_epsilon([3, 9], 1e3)[1] == compression_epsilon(9, 1000)
+    assert clopper_pearson(0, 1e6, bits=[0, 2])[1] == clopper_pearson(0, 10**6, bits=2)
+    assert sample_size([0.1, 1], margins)[0] == sample_size(0.1, margins)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -39,13 +40,28 @@ SAME = {
     "spaces": CLEAN.replace(",", " , "),
     "quotes": '"' + CLEAN.strip().replace(",", '","').replace("\n", '"\n"') + '"',
     "trailing separator": CLEAN.replace("\n", ",\n"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "decimal commas and tabs": CLEAN.replace(",", "\t").replace(".", ","),
+    "title": "My flowers\n" + CLEAN,
+    "title among empty cells": "My flowers,,,\n,,,\n" + CLEAN,
+    "runs of spaces": " " + CLEAN.replace(",", "   "),
+    "runs of tabs": CLEAN.replace(",-", "\t\t-").replace(",", "\t"),
+    "spaces and then a tab": re.sub(r" (\S+\n)", r"\t\1", CLEAN.replace(",", " ")),
+    "comments": "# made, by; me\n"
+    + CLEAN.replace("é\n", "é\n# so, far, so, good\n#\n"),
+    "header as a comment": "# a note\n# " + CLEAN.replace(",", " "),
+    "R's write.table": "".join(
+        f'"{k}" ' * (k > 0) + line.replace(",", " ") + "\n"
+        for k, line in enumerate(CLEAN.splitlines())
+    ),
 }
 
 
 @pytest.mark.parametrize("variant", SAME)
 def test_variants_give_the_clean_result(variant, capsys):
     fit_clean()
-    run(f"fit {write(SAME[variant])} --label kind -o other.refdag")
+    label = "--label kind" * (variant != "no header")
+    run(f"fit {write(SAME[variant])} {label} -o other.refdag")
     assert np.array_equal(
         refdag.load("other.refdag").decision_function(X), EXPECTED.decision_function(X)
     )
@@ -58,24 +74,22 @@ def test_variants_give_the_clean_result(variant, capsys):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (CLEAN.replace(",", ";").replace(".", ","), "decimal comma"),
-        ("\n".join(ROWS).replace(",", ";").replace(".", ","), "decimal comma"),
-        ("My flowers\n" + CLEAN, "title"),
-        ("My flowers,,,\n" + CLEAN, "title"),
+        (CLEAN.replace(",", "\t") + "1,250\t2\t3\tNA\n", "thousands separator"),
+        ("\n".join(ROWS), "no header, so no column is named 'kind'"),
+        ("@relation flowers\n@attribute height real\n", "ARFF"),
         ("My flowers, 2020\n" + CLEAN, "title"),
         (CLEAN.encode("cp1252"), "not UTF-8"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
-        (CLEAN + "1,,3,NA\n", "row 47, column 2 ('width'): the value is missing"),
         (
             CLEAN + "1,2,tall,NA\n",
-            "row 47, column 3 ('depth'): 'tall' is not a finite number",
+            "'depth' holds numbers, but 'tall' in row 47",
         ),
-        (CLEAN + "nan,2,3,NA\n", "row 47, column 1"),
-        (CLEAN + "1,2,3,\n", "row 47, column 4 ('kind'): the label is missing"),
+        (CLEAN + "inf,2,3,NA\n", "'inf' in row 47"),
+        (CLEAN + "#DIV/0!,2,3,NA\n", "'#DIV/0!' in row 47"),
+        (CLEAN.replace("kind\n", "kind\ncm,cm,cm,unit\n"), "--ignore width --ignore d"),
         (CLEAN + "1,2,3,4,NA\n", "row 47 has 5 cells"),
-        ("1,?,3,NA\n" + "\n".join(ROWS), "row 1, column 2"),
         (CLEAN.replace("height", ""), "no name"),
-        (CLEAN.replace("height", "width"), "two columns"),
+        (CLEAN.replace("height", "width"), "the name of another"),
         (CLEAN.replace("kind", "sort"), "no column is named 'kind'"),
         (CLEAN.splitlines()[0], "no rows"),
         ("\n", "empty"),
@@ -145,7 +159,7 @@ def test_numeric_labels_keep_their_spelling_and_their_order(capsys):
 
 def test_a_slip_in_a_label_is_not_made_a_class(capsys):
     for slip in (
-        "na",
+        "na.",
         "NA.",
         "**NA**",
         "<b>NA</b>",
@@ -161,7 +175,6 @@ def test_a_slip_in_a_label_is_not_made_a_class(capsys):
 def test_columns_that_are_no_features(capsys):
     lines = CLEAN.splitlines()
     write("\n".join(f"{k or ''},{line},note" for k, line in enumerate(lines)))
-    assert "--ignore and" in fails("fit table.csv --label kind -o m", capsys)
     run("fit table.csv --label kind --ignore note -o m")
     run("predict m table.csv -o out.csv")
     assert column("prediction") == EXPECTED.predict(X).tolist()
@@ -221,6 +234,8 @@ def test_the_report(capsys):
     ):
         assert words in out
     assert {file.name for file in Path("model-report").iterdir()} == {
+        "report.html",
+        "confusion.png",
         "report.txt",
         "report.json",
         "dag.png",

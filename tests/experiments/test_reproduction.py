@@ -12,7 +12,7 @@ import pytest
 
 from refdag.cli.main import main
 from refdag.experiments import datasets
-from refdag.experiments.table_one import McNemar
+from refdag.experiments.results import McNemar
 
 CONTENT = b"some rows\n"
 

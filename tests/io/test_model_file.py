@@ -21,6 +21,13 @@ from tests.helpers import blobs
 VERSION_1 = Path(__file__).parents[1] / "data" / "iris-version-1.refdag"
 VERSION_2 = VERSION_1.with_name("iris-version-2.refdag")
 X, Y = blobs(features=3)
+IMPOSSIBLE = {
+    "delta": 0.05,
+    "first_classes": 3,
+    "confusion": [[0, 0, 1]],
+    "late_errors": [2, 0, 0],
+    "caveats": [],
+}
 
 
 @pytest.fixture
@@ -192,7 +199,8 @@ def with_keys(**keys):
         ("header.json", with_keys(order=[0, 0, 1]), "order"),
         ("header.json", with_keys(classes=["b", "a", "c"]), "classes"),
         ("header.json", with_keys(kernel={"name": "rbf", "gamma": -1}), "kernel"),
-        ("header.json", with_keys(guarantee={"rows": 30}), "Upgrade"),
+        ("header.json", with_keys(guarantee={"rows": 30}), "damaged"),
+        ("header.json", with_keys(guarantee=IMPOSSIBLE), "its guarantee"),
     ],
 )
 def test_contents_that_make_no_model(path, member, change, part):

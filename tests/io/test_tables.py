@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import refdag
-from refdag.io import columns
 from refdag.io.ids import numbering_columns
+from refdag.recipes import names as finding
 from tests.commands import fails, lines, predictions, run, write
 from tests.helpers import blobs
 
@@ -39,7 +39,7 @@ def table(first, name=None, order=range(150), separator=","):
 def test_an_id_is_left_out(kind, name, shuffled, capsys):
     order = np.random.default_rng(0).permutation(150) if shuffled else range(150)
     run(f"fit {table(IDS[kind], name, order)} -o m")
-    assert "Left out column 1" in capsys.readouterr().out
+    assert "which looks like an id" in capsys.readouterr().out
     assert predictions(table(IDS[kind][::-1], name)) == EXPECTED.predict(X).tolist()
 
 
@@ -70,8 +70,8 @@ def test_whole_measurements_are_seldom_taken_for_ids(n):
 
 
 def test_an_id_that_is_kept_earns_no_guarantee(capsys):
-    run(f"fit {table(IDS['counting'], 'Id')} -o m --keep Id --tune")
-    assert "NOT A GUARANTEE: column 1 ('Id')" in capsys.readouterr().out
+    run(f"fit {table(IDS['counting'], 'Id')} -o m --keep Id --tune --guarantee")
+    assert capsys.readouterr().out.splitlines()[-1].startswith("NOT A GUARANTEE")
     model = refdag.load("m")
     assert model.n_features_in_ == 4
     assert not any(bound.guaranteed for bound in refdag.bounds.report(model).bounds)
@@ -97,7 +97,8 @@ def test_two_readings_by_position_are_asked_about(capsys):
 
 def test_an_empty_feature_never_shifts_the_label_into_its_place(capsys):
     run(f"fit {lines('1,1,1 / 2,1,1 / 8,9,2 / 9,8,2')} -o m")
-    assert "missing" in fails(f"predict m {lines('1,,1 / 9,,2')}", capsys)
+    assert predictions(lines("1,,2 / 9,,1")) == predictions(lines("1,8 / 9,8"))
+    assert "Filled 2 gaps: column 2 (2)" in capsys.readouterr().out
 
 
 def test_text_in_ignored_columns_does_not_make_the_first_row_a_header():
@@ -152,7 +153,7 @@ def test_matching_names_is_linear_in_the_columns(monkeypatch):
     rows = [",".join(map(str, [*row, k % 2])) for k, row in enumerate(values)]
     run(f"fit {write(chr(10).join([','.join([*names, 'y']), *rows]))} -o m")
     write(Path("table.csv").read_text().upper())
-    monkeypatch.setattr(columns, "_folded", lambda s: calls.append(s) or s.lower())
+    monkeypatch.setattr(finding, "folded", lambda s: calls.append(s) or s.lower())
     assert predictions("table.csv") == ["0", "1", "0", "1"]
     assert len(calls) < 10 * len(names)
 

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
+from matplotlib.figure import Figure
 
 import refdag
 from refdag import DAGSVM, plots
-from refdag.plots.style import blank_axes
 from tests.helpers import blobs
 
 NAMES = np.array(["$\\nope$", "_hidden", "a$b$c", "007"])
@@ -18,11 +18,16 @@ FRAME = pd.DataFrame(X, columns=["$\\x$", "cost in $"])
 MODEL = DAGSVM(kernel="linear").fit(FRAME, NAMES[Y])
 
 
+def blank_axes(width, height):
+    return Figure((width, height), layout="constrained").subplots()
+
+
 @pytest.mark.parametrize(
     "draw",
     [
         lambda ax: plots.plot_dag(MODEL, X[0], ax=ax),
         lambda ax: plots.plot_margins(MODEL, ax=ax),
+        lambda ax: plots.plot_confusion(refdag.bounds.report(MODEL), ax=ax),
         lambda ax: plots.plot_regions(MODEL, FRAME, NAMES[Y], ax=ax),
     ],
 )
@@ -33,7 +38,7 @@ def test_labels_are_drawn_as_written(draw):
     texts = {
         text.get_text() for text in ax.findobj(pyplot.Text) if not text.get_parse_math()
     }
-    assert set(NAMES) <= texts
+    assert all(any(name in text for text in texts) for name in NAMES)
 
 
 def test_the_dag_marks_the_rows_path():
@@ -66,3 +71,29 @@ def test_the_grid_holds_the_errors():
 def test_regions_need_a_plane(iris):
     with pytest.raises(ValueError, match="two features"):
         plots.plot_regions(DAGSVM().fit(*iris), *iris)
+
+
+def test_one_pair_in_the_plane_and_beyond(iris):
+    model = DAGSVM(scale=True).fit(X, Y)
+    ax = plots.plot_pair(model, 1, 0, X, Y, blank_axes(8, 6))
+    assert ax.lines[0].get_xydata() == pytest.approx(X[model.node(0, 1).support])
+    model = DAGSVM(C=np.inf).fit(*iris)
+    node, ax = model.node(0, 1), plots.plot_pair(model, 0, 1, *iris, blank_axes(8, 6))
+    assert np.abs(ax.lines[-1].get_xdata()) == pytest.approx(
+        [node.margin] * len(node.y)
+    )
+
+
+def test_any_graph_can_be_drawn_with_its_names_whole():
+    names = np.array([f"a class with a long name, number {k}" for k in range(8)])
+    rows, y = blobs(8, 5)
+    model = refdag.DDAGClassifier(DAGSVM()).fit(rows, names[y])
+    for graph in (model, model.dag_):
+        ax = plots.plot_dag(graph, rows[0], blank_axes(8, 8))
+        assert f"8: {names[7]}" in [text.get_text() for text in ax.texts]
+
+
+def test_nodes_that_all_err_still_differ_in_colour():
+    model = DAGSVM(kernel="linear").fit(*blobs(3, 40, spread=4))
+    image = plots.plot_margins(model, blank_axes(6, 5)).images[0]
+    assert image.get_clim() == (min(node.margin for node in model.model_.nodes), 0)

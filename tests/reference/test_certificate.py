@@ -68,10 +68,9 @@ def test_the_equality():
 @pytest.mark.parametrize(("tolerance", "factor"), [(0, 1), (1e-9, 1), (1e-6, 1000)])
 def test_the_equality_is_granted_rounding_in_proportion(tolerance, factor):
     def holds(error):
-        alpha = [2 + error * EPS * factor, 2, 0]
-        return (
-            "equality" not in certify(K, Y, 10, alpha, 0, tolerance=tolerance).failures
-        )
+        alpha, signs = np.array([2 + error * EPS * factor, 2]), np.array([1, -1])
+        found = Conditions(signs, 2 * alpha, alpha, 0, signs, alpha, tolerance)
+        return not found.fails["equality"]
 
     assert holds(4 * 62)
     assert not holds(4 * 66)

@@ -2,7 +2,13 @@
 
 import numpy as np
 import pytest
+from cvxopt import solvers
+from hypothesis import assume, given
+from hypothesis import strategies as st
 from scipy import sparse
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import refdag
@@ -180,3 +186,57 @@ def test_the_audit_finds_a_support_that_is_numbered_among_all_rows(iris):
     svc = SVC().fit(X, y, weights)
     svc.support_ = np.flatnonzero(weights)[svc.support_]
     assert audit_svc(svc, X, y, weights).optimal
+
+
+def plain_cvxopt(K, y, C):
+    answer = solvers.qp(*refdag.dual_qp(K, y, C), options={"show_progress": False})
+    return np.ravel(answer["x"]), answer["y"][0]
+
+
+@pytest.mark.parametrize("C", [0.1, 1, 100])
+def test_an_interior_point_is_accepted_at_a_users_tolerance(iris_pair, C):
+    X, y = iris_pair
+    K = X @ X.T
+    alpha, bias = plain_cvxopt(K, y, C)
+    assert not refdag.certify(K, y, C, alpha, bias).optimal
+    assert refdag.certify(K, y, C, alpha, bias, tolerance=1e-2).optimal
+    assert not refdag.certify(K, y, C, alpha, bias + 0.05, tolerance=1e-2).optimal
+
+
+def test_a_first_order_answer_may_miss_its_constraints_a_little():
+    def failures(alpha):
+        return refdag.certify(
+            np.eye(2), [1, -1], 0.5, alpha, 0, tolerance=1e-3
+        ).failures
+
+    assert failures([0.5004, 0.5]) == ()
+    assert failures([0.5006, 0.5006]) == ("box",)
+    assert failures([0.5004, 0.4997]) == ("equality",)
+
+
+@given(binary_problems(per_row_C=True), st.integers(-6, -1), st.integers(0, 99))
+def test_what_passes_at_a_tolerance_is_that_near_the_optimum(problem, exponent, seed):
+    K, y, C, tolerance = problem.K, problem.y, problem.C * problem.y**2, 10.0**exponent
+    best, random = refdag.solve(K, y, C), np.random.default_rng(seed)
+    alpha = best.alpha + tolerance * C * random.normal(size=len(y)) * random.random()
+    found = refdag.certify(K, y, C, alpha, best.bias, tolerance=tolerance)
+    assume(found.optimal)
+    excess = found.primal_objective - best.certificate.primal_objective
+    assert excess <= 4 * tolerance * C.sum() * np.abs(best.margins).max(initial=1)
+
+
+def test_a_solver_that_hangs_is_reported_with_its_problem():
+    def hangs(K, y, C):
+        while len(y) > 3:
+            pass
+        return refdag.solve(K, y, C)
+
+    with pytest.raises(OracleFailure, match="It hung") as caught:
+        check_solver(hangs, timeout=1)
+    assert_pasted_test_fails(caught.value, hangs)
+
+
+def test_the_audit_takes_a_pipeline_or_a_search(iris):
+    pipeline = make_pipeline(StandardScaler(), SVC())
+    search = GridSearchCV(pipeline, {"svc__C": [1, 2]}).fit(*iris)
+    assert audit_svc(search, *iris).optimal

@@ -68,4 +68,5 @@ def record_of(
         candidates=provenance.candidates,
         validated_elsewhere=elsewhere,
         caveats=provenance.caveats,
+        class_sizes=np.bincount(data.codes),
     )
