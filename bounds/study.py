@@ -11,10 +11,13 @@ is also compared with what it really bounds: the chance that a new row changes t
 
 import argparse
 from collections import defaultdict
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, delayed
+from matplotlib import colormaps
 from matplotlib.figure import Figure
 from scipy.stats import binom
 from tqdm import tqdm
@@ -22,12 +25,19 @@ from tqdm import tqdm
 import refdag
 from refdag import bounds
 from refdag._support.arrays import Bools, Floats, Ints
-from refdag._support.text import escape_what_cannot_be_printed, table
+from refdag._support.pages import table
+from refdag._support.text import escape_what_cannot_be_printed
 from refdag.estimators.training.compression_set import ON_MARGIN
 
 DELTA = 0.05
 POPULATION = 5000
-CONTROLS = ("control: training rows as holdout", "control: k/m for a change of pick")
+CONTROLS = (
+    "control: training rows as holdout",
+    "control: k/m for a change of pick",
+    "control: both stages' errors as one holdout",
+)
+UNLABELLED = 1000
+SECOND_STAGE, FIRST_ERROR = 120, 0.3  # for the worst learner
 _LEVEL = 1e-3  # at which too many failures are no longer put down to chance
 
 # Name: the classes, their spread, the share of labels redrawn, and the training rows.
@@ -98,6 +108,54 @@ def trial(name: str, seed: int) -> dict[str, tuple[float, float]]:
     chance = float(changes_pick(models[key], X, y).mean())
     results[f"change of pick: {key}"] = bound.value, chance
     results[CONTROLS[1]] = bound.k / bound.m, chance
+
+    staged = bounds.guarantee(refdag.DAGSVM(), *sample, DELTA)
+    wrong = staged.model.predict(X) != y
+    results["two-stage: DAGSVM, defaults"] = staged.value, wrong.mean()
+    each = [(b.value, wrong[y == c].mean()) for c, b in staged.by_class.items()]
+    results["two-stage: the class nearest to failing"] = min(
+        each, key=lambda p: p[0] - p[1]
+    )
+    key, new = (
+        "DAGSVM, defaults",
+        np.random.default_rng([2, seed]).integers(POPULATION, size=UNLABELLED),
+    )
+    twin = bounds.disagreement_bound(models[key], *sample, X[new], DELTA)
+    results[f"disagreement: {key}"] = twin.value, errors[key]
+    return results
+
+
+@cache
+def _worst_late_error(
+    early: int, n: int, formula: Callable[[int, Ints, int], Floats]
+) -> float:
+    """The q on the first model's right rows with which a bound most often fails."""
+    late = np.arange(n - early + 1)
+    q = np.clip(
+        (formula(early, late, n) - FIRST_ERROR) / (1 - FIRST_ERROR) + 1e-9, 0, 1
+    )
+    return float(q[np.argmax(binom.cdf(late, n - early, q) * (q < 1))])
+
+
+def _summed(early: int, late: Ints, n: int) -> Floats:
+    return np.asarray(bounds.clopper_pearson(early + late, n, DELTA))
+
+
+def against_adversary(random: np.random.Generator) -> dict[str, tuple[float, float]]:
+    """The worst learner that the proof allows, in place of an SVM.
+
+    Its second model errs wherever the first does, and on a share q of the other rows.
+    It chooses q after seeing the first model's errors, so as to break the bound.
+    """
+    n, results = SECOND_STAGE, {}
+    early = int(random.binomial(n, FIRST_ERROR))
+    for name, formula in (
+        ("two-stage", bounds.two_stage_bound),
+        (CONTROLS[2], _summed),
+    ):
+        q = _worst_late_error(early, n, formula)
+        value = float(formula(early, random.binomial(n - early, q, 1), n)[0])
+        results[name] = value, FIRST_ERROR + (1 - FIRST_ERROR) * q
     return results
 
 
@@ -128,6 +186,9 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=1000)
     trials = parser.parse_args().trials
     studies = {name: study(name, trials) for name in DISTRIBUTIONS}
+    random = np.random.default_rng(3)
+    duels = [against_adversary(random) for _ in range(trials)]
+    worst = {bound: np.array([duel[bound] for duel in duels]) for bound in duels[0]}
 
     rows = [
         (
@@ -137,7 +198,7 @@ def main() -> None:
             failures(o),
             *(f"{v:.3f}" for v in o.mean(axis=0)),
         )
-        for name, outcomes in studies.items()
+        for name, outcomes in (studies | {"the worst learner": worst}).items()
         for bound, o in outcomes.items()
     ]
     header = (
@@ -153,10 +214,11 @@ def main() -> None:
     print(text)
     Path(__file__).with_name("study.md").write_text(text, encoding="utf-8")
 
-    figure = Figure(figsize=(11, 5), layout="constrained")
+    figure = Figure(figsize=(11, 6), layout="constrained")
     for ax, (name, outcomes) in zip(
         figure.subplots(1, len(studies)), studies.items(), strict=True
     ):
+        ax.set_prop_cycle(color=colormaps["tab20"](np.r_[0:20:2, 1:20:2]))
         for bound, o in outcomes.items():
             ax.plot(o[:, 1], o[:, 0], ".", ms=2, label=bound)
         ax.axline((0, 0), slope=1, color="black", lw=1)

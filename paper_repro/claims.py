@@ -1,6 +1,6 @@
 """The paper's claims outside Table 1, measured. Results are written beside this file.
 
-python paper_repro/claims.py [--offline] [figure1 orders time classes bounds]
+python paper_repro/claims.py [--offline] [figure1 orders time classes bounds covertype]
 """
 
 import argparse
@@ -16,19 +16,17 @@ from scipy.stats import spearmanr
 import refdag
 from refdag import bounds, plots
 from refdag._support.arrays import Bools
-from refdag._support.text import (
-    escape_what_cannot_be_printed,
-    figure,
-    table,
-    upper_figure,
-)
+from refdag._support.pages import table
+from refdag._support.text import escape_what_cannot_be_printed, figure, upper_figure
 from refdag.experiments import datasets
 from refdag.experiments.datasets import Dataset
-from refdag.experiments.table_one import paper_dagsvm
+from refdag.experiments.results import Row
+from refdag.experiments.table_one import PAPER, paper_dagsvm
 from refdag.experiments.write_up import TITLES
 
 HERE = Path(__file__).parent
 ORDERS = 100
+CONTINUOUS = 10  # of Covertype's columns; the others are indicators
 MOST_TEST_ROWS = 50_000  # for the hundred orders, a seeded sample of Covertype's
 
 
@@ -218,6 +216,14 @@ def side_by_side(names: Sequence[str]) -> str:
                 rest, data.X[tenth], data.y[tenth]
             ).value,
         }
+        staged = bounds.guarantee(paper_dagsvm(name), data.X, data.y)
+        twin = bounds.disagreement_bound(model, data.X, data.y, data.X_test)
+        column |= {
+            "Two-stage model: test error": 1
+            - staged.model.score(data.X_test, data.y_test),
+            "Its bound, from `guarantee`": staged.value,
+            "DAGSVM: disagreement bound, from the test rows": twin.value,
+        }
         if name != "covertype":  # its classes overlap, so picking takes too many rounds
             small = refdag.CompressedDAGSVM(C=model.C, sigma=model.sigma)
             seconds = timeit.timeit(partial(small.fit, data.X, data.y), number=1)
@@ -240,12 +246,60 @@ def side_by_side(names: Sequence[str]) -> str:
     return table(("", *(TITLES[name] for name in names)), rows)
 
 
+def covertype(names: Sequence[str]) -> str:
+    """Covertype under other preparations, beside the paper's figures"""
+    if "covertype" not in names:
+        raise SystemExit("this claim needs Covertype")
+    data, methods = data_of("covertype"), ("1-v-r", "max-wins", "dagsvm")
+    assert data.validation
+    every = np.vstack([data.X, data.validation[0], data.X_test])[:, :CONTINUOUS]
+    centres = {"training": (0, 1), "all": (every.mean(axis=0), every.std(axis=0))}
+    paper = [PAPER["covertype", method] for method in methods]
+    settings = {method: row[:2] for method, row in zip(methods, paper, strict=True)}
+
+    def figures(rows: Sequence[Row]) -> list[str]:
+        errors = [f"{row.error_percent:.2f}" for row in rows]
+        return errors + [f"{row.kernel_evaluations:.0f}" for row in rows]
+
+    rows = [("the paper", "", *figures(paper))]
+    for source, weight in (
+        ("training", 1),
+        ("all", 1),
+        ("training", 0.4),
+        ("all", 0.7),
+        ("all", 0.4),
+        ("all", 0.2),
+    ):
+        mean, spread = centres[source]
+        X, X_test = (
+            np.hstack([(A[:, :CONTINUOUS] - mean) / spread, weight * A[:, CONTINUOUS:]])
+            for A in (data.X, data.X_test)
+        )
+        found = refdag.compare(
+            X, data.y, X_test, data.y_test, settings=settings, scale=False, n_jobs=-1
+        )
+        rows.append((f"{source} rows", f"{weight:g}", *figures([*found.rows.values()])))
+    titles = [TITLES[method] for method in methods]
+    header = (
+        "Standardised on",
+        "Indicators",
+        *(f"{t}, error %" for t in titles),
+        *(f"{t}, evaluations" for t in titles),
+    )
+    return (
+        "σ = 1 and C = 10, on all 565,892 test rows. The second line is the protocol. "
+        "[What this shows](README.md#departures-from-the-paper).\n\n"
+        + table(header, rows)
+    )
+
+
 CLAIMS: dict[str, Callable[[Sequence[str]], str]] = {
     "figure1": figure1,
     "orders": orders,
     "time": time,
     "classes": classes,
     "bounds": side_by_side,
+    "covertype": covertype,
 }
 
 

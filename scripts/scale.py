@@ -19,6 +19,7 @@ from benchmark import best_time, isolated
 from benchmark_cases import Rows, clusters, noisy, standardised, weak
 from benchmark_page import CAP, DOCS, machine
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.multiclass import OneVsOneClassifier
 from sklearn.svm import SVC
 
 import refdag
@@ -87,6 +88,19 @@ def large_jobs(satimage: Rows) -> Iterator[tuple[str, str, str]]:
     )
 
 
+def graph_against_votes() -> Iterator[tuple[str, ...]]:
+    """Prediction on Letter's test rows, over a classifier that is slow to predict."""
+    data = datasets.load("letter")
+    for kind in (refdag.DDAGClassifier, OneVsOneClassifier):
+        model = kind(SVC(C=10, gamma=2.5)).fit(data.X, data.y)
+        error = 100 * (1 - model.score(data.X_test, data.y_test))
+        yield (
+            f"`{kind.__name__}`",
+            seconds(partial(model.predict, data.X_test)),
+            f"{error:.2f}",
+        )
+
+
 def tools(X: Any, y: Any, folder: Path) -> Iterator[str]:
     model = refdag.DAGSVM().fit(X, y)
     yield seconds(partial(refdag.DAGSVM().fit, X, y))
@@ -126,6 +140,9 @@ def main() -> None:
         f"Written by `python scripts/scale.py --data DIR`, on {machine()}. In seconds.",
         "## On all cores, with warm workers",
         table(("Job", "refdag", "The peer"), large_jobs(satimage)),
+        "## The graph over another classifier",
+        "Letter's 4,000 test rows, with `SVC(C=10, gamma=2.5)` for each pair.",
+        table(("Over `SVC`", "Prediction", "Error %"), graph_against_votes()),
         "## At default settings",
         "The commands' times include starting Python.",
         table(("Rows", *(f"`{name}`" for name in (*names, *commands))), by_tool),

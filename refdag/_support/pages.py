@@ -13,7 +13,8 @@ body { font: 16px/1.5 system-ui, sans-serif; color: #222; background: #fff;
 h2 { margin-top: 1.8em; border-bottom: 1px solid #ccc }
 h2:first-of-type + p { font-size: 1.2em; font-weight: 600 }
 table { border-collapse: collapse; margin: 1em 0; display: block; overflow-x: auto }
-th, td { padding: .2em .8em; border-bottom: 1px solid #ddd }
+th, td { padding: .2em .8em; border-bottom: 1px solid #ddd; text-align: left }
+td[style] { white-space: nowrap }
 pre { white-space: pre-wrap; font-size: .85em; background: #f5f5f5; padding: .8em }
 img { max-width: 100% }
 """

@@ -63,6 +63,8 @@ def run(options: argparse.Namespace) -> None:
         f"Fitted in {seconds:.2f} s. Wrote {output}",
         *(found.sentences() if found else ()),
     ]
+    if found and found.never_predicted and not options.balanced:
+        parts.append("To give rare classes more weight, fit with --balanced.")
     if options.compress and bound and not options.guarantee:
         parts += bound.parts()
     if bound and (bound.guaranteed or options.guarantee):

@@ -1,17 +1,12 @@
 """Labels as files spell them: one class in several ways, and numbers as text."""
 
-import re
 import unicodedata
 from collections import Counter, defaultdict
 from decimal import Decimal
 
-from refdag.recipes.cells import as_number
+from refdag.recipes.cells import as_number, bare
 from refdag.recipes.recipe import RARE
 
-# What pasting leaves in a label: emphasis, colour codes, tags, entities and controls.
-_MARKUP = re.compile(
-    r"^([*_`]+)(.+)\1$|\x1b\[[\d;]*m|</?\w+>|&\w+;|[\x00-\x1f].*", re.S
-)
 _MOST_FRACTIONS = 10  # distinct labels such as 0.5 that can still be meant as classes
 
 
@@ -43,9 +38,7 @@ def _check_slips(counts: Counter[str]) -> None:
     """Refuse what looks like one class written in two ways. "a" and "A" may be two."""
     commonest: dict[str, str] = {}
     for label, count in counts.most_common():
-        key = unicodedata.normalize("NFKC", _MARKUP.sub(r"\2", label))
-        key = key.casefold().rstrip(".")
-        usual = commonest.setdefault(key, label)
+        usual = commonest.setdefault(bare(label), label)
         alike = unicodedata.normalize("NFC", label) == unicodedata.normalize(
             "NFC", usual
         )

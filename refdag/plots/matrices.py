@@ -17,8 +17,8 @@ from refdag.estimators.pairwise import PairwiseSVM
 from refdag.estimators.selection import Selection, describe
 from refdag.plots import style
 
-_WRAPPED = 22  # characters in a line of a name, where there is room for two lines
-_ROOMY = 12  # classes, up to which there is
+_WRAPPED = 22  # characters in a line of a name, where there is room for three lines
+_ROOMY = 6  # classes, up to which there is
 
 
 def _square_axes(ax: Axes | None, classes: Sequence[Any]) -> tuple[Axes, list[str]]:

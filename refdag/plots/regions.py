@@ -21,7 +21,7 @@ from refdag.plots import style
 from refdag.reference.voting import ABSTAIN, AndGate, MaxWins
 
 _PIXELS = 400  # along each side: about one for each dot of the saved figure
-_HATCHES = {"AND gate abstains": "////", "and Max Wins differs": "\\\\\\\\"}
+_HATCHES = {"AND gate abstains": "///", "and Max Wins differs": "\\" * 3}
 _SHORT = 3  # characters of a name that fits in a region; longer ones get numbers
 _RING: dict[str, Any] = {
     "marker": "o",
@@ -98,7 +98,7 @@ def plot_regions(model: DAGSVM, X: Any, y: Any, ax: Axes | None = None) -> Axes:
     handles: list[Artist] = [
         Line2D([], [], marker="o", ls="", color=c) for c in colours
     ]
-    handles += [Patch(fill=False, hatch=hatch) for hatch in ("////", "xxxx")]
+    handles += [Patch(fill=False, hatch=hatch) for hatch in ("///", "xxx")]
     style.legend_beside(ax, handles, [*names, *_HATCHES])
     ax.set_title("Decision regions of the DDAG")
     return ax

@@ -16,6 +16,10 @@ GAPS = frozenset({"", "?", "na", "nan", "n/a", "#n/a", "<na>", "null"})
 """In any letter case."""
 
 COMMA_NUMBER = re.compile(r"[-+]?[\d.\s']*\d,\d+([eE][-+]?\d+)?")
+# What pasting leaves in a cell: emphasis, colour codes, tags, entities and controls.
+_MARKUP = re.compile(
+    r"^([*_`]+)(.+)\1$|\x1b\[[\d;]*m|</?\w+>|&\w+;|[\x00-\x1f].*", re.S
+)
 _SWAPPED = str.maketrans(",.", ".,")
 
 
@@ -48,9 +52,14 @@ def folded(text: str) -> str:
     return plain.removeprefix("# ")
 
 
+def bare(text: str) -> str:
+    """Folded, and without markup or a full stop."""
+    return folded(_MARKUP.sub(r"\2", text)).rstrip(".")
+
+
 def meaning(text: str) -> float | str:
     """What "1" and "1.0" have in common, or "Male" and "male"."""
-    return folded(text) if (number := as_number(text)) is None else number
+    return bare(text) if (number := as_number(text)) is None else number
 
 
 def positions_among(texts: Iterable[str], known: Labels | Sequence[str]) -> Ints:

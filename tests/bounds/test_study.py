@@ -17,7 +17,7 @@ def test_the_bounds_pass_and_the_controls_fail():
     failing = [
         name for name, trials in outcomes.items() if not SCRIPT["passes"](trials)
     ]
-    assert failing == list(SCRIPT["CONTROLS"][:2])  # the third needs more trials
+    assert failing == list(SCRIPT["CONTROLS"][:2])  # the third is for the worst learner
     assert all(np.isfinite(trials).all() for trials in outcomes.values())
 
 

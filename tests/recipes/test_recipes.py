@@ -99,7 +99,7 @@ def test_what_is_never_a_category(values, cause, capsys):
     [
         (["10-19", "20-29", "1st"], "", ["10-19", "1st", "20-29"]),
         (["AA", "Aa", "aa"], "", ["AA", "Aa", "aa"]),
-        (["male"] * 9 + ["Male", "female"], "", ["female", "male"]),
+        (["male"] * 9 + ["Male", "male.", "female"], "", ["female", "male"]),
         ([2, 4, "5more"], "--category extra", ["2", "4", "5more"]),
         ([1.0, 2.0], "--category extra", ["1", "2"]),
         (["None", "Some"], "", ["None", "Some"]),
