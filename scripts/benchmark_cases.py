@@ -37,7 +37,16 @@ _SETTINGS: tuple[dict[str, Any], ...] = (
     {"kernel": "poly", "C": 0.01, "coef0": 1},
 )
 
-_PROFILED = {"letter, a quarter", "20 classes of 300", "150 classes of 8 to 12"}
+_PROFILED = {
+    "letter, a quarter",
+    "letter, a seventh, kernel=linear",
+    "covertype, a seventh, C=1000",
+    "20 classes of 300",
+    "150 classes of 8 to 12",
+    "45 classes of 60 to 110 in 40 dimensions",
+    "70 classes of 30 to 70 in 16 dimensions",
+}
+"""These were tuned on after all, and so no longer count as set aside."""
 
 
 class Case(NamedTuple):
@@ -56,7 +65,7 @@ class Case(NamedTuple):
     def set_aside(self) -> bool:
         """A third of the cases, by a checksum of their names, are not tuned on."""
         tuned = self.known or self.kind == "paper" or self.name in _PROFILED
-        return self.reserved or (not tuned and zlib.crc32(self.name.encode()) % 5 < 2)
+        return not tuned and (self.reserved or zlib.crc32(self.name.encode()) % 5 < 2)
 
 
 def all_cases(folder: Path | None, offline: bool) -> list[Case]:
@@ -242,6 +251,11 @@ def _reserved(sets: dict[str, Callable[[], Rows]]) -> Iterator[Case]:
     for (name, load), params in zip(sets.items(), settings, strict=False):
         words = "".join(f", {key}={value}" for key, value in params.items())
         yield case(f"{name}, a seventh{words}", partial(_sampled, load, 1 / 7), params)
+    for (name, load), params in zip(
+        sets.items(), cycle((*_SETTINGS[:3], {})), strict=False
+    ):
+        words = "".join(f", {key}={value}" for key, value in params.items())
+        yield case(f"{name}, a tenth{words}", partial(_sampled, load, 1 / 10), params)
     yield case("letter, a half", partial(_sampled, sets["letter"], 0.5), {})
     for classes, low, high, apart, features in (
         (12, 400, 900, 2, 5),
@@ -249,6 +263,9 @@ def _reserved(sets: dict[str, Callable[[], Rows]]) -> Iterator[Case]:
         (35, 200, 260, 1.5, 8),
         (45, 60, 110, 1, 40),
         (70, 30, 70, 2, 16),
+        (18, 100, 400, 1, 30),
+        (55, 40, 120, 1.5, 12),
+        (90, 10, 40, 1, 24),
     ):
         name = f"{classes} classes of {low} to {high} in {features} dimensions"
         rows = partial(clusters, classes, low, high, apart, features)

@@ -18,9 +18,9 @@ from refdag.reference.certificate import Conditions
 from refdag.reference.dual import bias_limits
 from refdag.reference.kernels import Kernel
 
-_GROWTH = 1.3  # from a stack's smallest matrix to its largest: padding stays cheap
+_GROWTH = 1.6  # from a stack's smallest matrix to its largest: padding stays cheap
 _FEWEST_ENTRIES = 2**18  # of a stack, which cost about what its calls do
-_MOST_ENTRIES = 2**22  # 32 MB, which the allocator reuses
+_MOST_ENTRIES = 2**21  # 16 MB, which the allocator reuses
 _MOST_PROBLEMS = 4096  # CVXOPT steps them all by one length, so more take longer
 _MOST_ROWS = 2**19  # of a group, which keeps some twenty numbers for each
 

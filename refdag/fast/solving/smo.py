@@ -31,7 +31,7 @@ _ENTRIES_PER_STEP = 25  # of its factor and tableau, that cost as much as a step
 _CHEAP_BASIS = 400  # rows; with more, a misjudged one is worth a finer guess
 _STILL_GOING = 2 / 3  # of the problems, below which the finished ones are dropped
 _RECHECK = 1.25  # the growth of the free rows at which the memory is checked again
-_FEWEST_IN_STEP = 4  # problems; fewer are finished sooner by the active-set method
+_FEWEST_IN_STEP = 10  # problems; fewer are finished sooner one by one
 
 
 def _target(box: Box, diagonal: Floats, target: float) -> Floats:
@@ -79,7 +79,8 @@ def descend(
         block = _next_block(at_least, at_most, block[free[block]], rounds)
         K = gram.block(block, block)
         goal = max(target / 2, _BLOCK_GAIN * violation)
-        moved, taken = _move_pairs(K, residual[block], box[block], beta[block], goal)
+        problem = K, residual[block], box[block], beta[block]
+        moved, taken = _move_pairs(*problem, goal, 2 * len(K))
         steps += max(taken, _BLOCK // 4)
         change = moved - beta[block]
         beta[block] = moved
@@ -101,7 +102,7 @@ def _next_block(at_least: Floats, at_most: Floats, free: Ints, rounds: int) -> I
 
 
 def _move_pairs(
-    K: Floats, residual: Floats, box: Box, start: Floats, goal: float
+    K: Floats, residual: Floats, box: Box, start: Floats, goal: float, most: int
 ) -> tuple[Floats, int]:
     """Raise one β and lower another, repeatedly. Return β and the number of steps.
 
@@ -123,7 +124,7 @@ def _move_pairs(
     beta, lower, upper = start.tolist(), box.lower.tolist(), box.upper.tolist()
     axpy = blas.saxpy if K.dtype == np.float32 else blas.daxpy
     steps = 0
-    for steps in range(2 * n):  # noqa: B007
+    for steps in range(most):  # noqa: B007
         i = int(at_least.argmax())
         high = scalar[()] = cells[i]
         near = nearness[i]
@@ -152,20 +153,19 @@ def _move_pairs(
 def descend_together(
     K: Floats, y: Floats, box: Box, start: Floats, target: float, steps: int
 ) -> Floats:
-    """The same for many small problems, a step of each at once. K is a stack."""
+    """The same for many small problems, a step of each at once while that pays."""
     n, beta = y.shape[1], start.copy()
     diagonal = K.diagonal(axis1=1, axis2=2)
-    goal = _target(box, diagonal, target)
+    goal = _target(box, diagonal, target) / 2
     residual = (y - times(K, beta) if beta.any() else y).astype(np.float32)
     half = (diagonal * (0.5 + _FLATTEST)).astype(np.float32) + np.finfo(np.float32).tiny
     # Added to the residual, these give each row's limits on the bias.
-    no_rise, no_fall = (
-        a.astype(np.float32) for a in box.bias_limits(beta, np.zeros(1))
-    )
+    no_rise, no_fall = np.array(box.bias_limits(beta, np.zeros(1)), np.float32)
     rows, flat = K.astype(np.float32).reshape(-1, n), beta.ravel()
     lower, upper = box.lower.ravel(), box.upper.ravel()
     first = here = n * np.arange(len(y))  # of each problem: in K, and among those going
-    for _ in range(steps):
+    while steps and len(first) >= _FEWEST_IN_STEP:
+        steps -= 1
         gain = residual + no_rise
         i = gain.argmax(axis=1)
         gain = gain.take(here + i)[:, None] - residual
@@ -176,7 +176,7 @@ def descend_together(
         np.abs(curvature, out=curvature)
         j = (gain / np.sqrt(curvature)).argmax(axis=1)
         gap = gain.take(here + j)
-        going = gap > goal / 2
+        going = gap > goal
 
         up, down = first + i, first + j
         rise, fall = upper[up] - flat[up], flat[down] - lower[down]
@@ -191,10 +191,10 @@ def descend_together(
         K_i *= step.astype(np.float32)[:, None]
         residual -= K_i
 
-        if (count := np.count_nonzero(going)) < min(_FEWEST_IN_STEP, len(y) / 4):
-            break
-        if count < _STILL_GOING * len(going):
+        if (count := np.count_nonzero(going)) < _STILL_GOING * len(going):
             kept = (a[going] for a in (residual, half, no_rise, no_fall, first, goal))
             residual, half, no_rise, no_fall, first, goal = kept
             here = here[:count]
+    for k, own, aim in zip(first // n, residual, goal, strict=True) if steps else ():
+        beta[k], _ = _move_pairs(rows[k * n :][:n], own, box[k], beta[k], aim, steps)
     return np.clip(beta, box.lower, box.upper)
