@@ -8,9 +8,10 @@ import faulthandler
 import sys
 import time
 from collections import Counter
+from itertools import combinations
 
 import numpy as np
-from benchmark_cases import noisy, weak
+from benchmark_cases import clusters, noisy, weak
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 from joblib import Parallel, delayed
@@ -80,6 +81,28 @@ def one_large(number: int) -> tuple[Counter[str], float]:
     return Counter([f"large: {result}"]), seconds
 
 
+def one_of_many_classes(number: int) -> tuple[Counter[str], float]:
+    """The same for 6 to 15 classes of up to 400 rows, whose pairs go in groups."""
+    random = np.random.default_rng([1, number])
+    sizes = random.choice([1, 20, 100]), random.choice([100, 200, 400])
+    apart, d = random.choice([0.3, 1, 3]), random.choice([1, 2, 5, 20])
+    X, y = clusters(int(random.integers(6, 16)), *sizes, apart, d)
+    X, C = X.round() if random.random() < 0.2 else X, 10 ** random.uniform(-2, 3)
+    kernel = (Gaussian(1 / d), Linear(), Polynomial(0.1 / d, 3, 1))[number % 3]
+    faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
+    start = time.perf_counter()
+    model = refdag.DAGSVM(C, kernel).fit(X, y)
+    seconds, result = time.perf_counter() - start, "certified"
+    faulthandler.cancel_dump_traceback_later()
+    for a, b in combinations(model.classes_, 2):
+        node, own = model.node(a, b), np.isin(y, (a, b))
+        alpha = np.bincount(node.support, node.alpha, len(y))[own].astype(float)
+        problem = kernel(X[own], X[own]), np.where(y[own] == a, 1, -1), C
+        if not refdag.certify(*problem, alpha, node.bias).optimal:
+            print(result := "FAULT: uncertified", f"in sample {number} of many classes")
+    return Counter([f"many classes: {result}"]), seconds
+
+
 def one_round(number: int) -> tuple[Counter[str], float]:
     """The outcomes of a round of problems, and the longest that one took."""
     kind, problems = (("scaled", scaled_problems()), ("extreme", extreme_problems()))[
@@ -120,6 +143,7 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
     tasks = [delayed(one_large)(number) for number in range(options.large)]
+    tasks += [delayed(one_of_many_classes)(k) for k in range(options.large // 2)]
     tasks += [delayed(one_round)(number) for number in range(options.problems // ROUND)]
     results = Parallel(options.jobs, return_as="generator")(tasks)
     done = list(tqdm(results, total=len(tasks), disable=None))

@@ -10,7 +10,7 @@ from refdag._support.labels import as_labels, encode, label_array, positions
 from refdag._support.limits import check_classes
 from refdag._support.validation import as_weights
 from refdag._support.workers import Workers
-from refdag.estimators.ddag import DDAG, DecisionPath, preference
+from refdag.estimators.ddag import DDAG, DecisionPath, FittedDDAG, preference
 from refdag.estimators.foreign import (
     indexable,
     row_count,
@@ -102,7 +102,7 @@ class DDAGClassifier(Estimator):
             before = i * (2 * len(classes) - i - 1) // 2
             return preference(estimators[before + j - i - 1], 0, X)
 
-        return DDAG(self.class_order_.tolist(), output)
+        return FittedDDAG(self.class_order_.tolist(), output)
 
     def predict(self, X: Any) -> Labels:
         """The class of each row. A classifier sees only the rows that reach it."""

@@ -126,10 +126,8 @@ class DDAG(Shown):
             for k, layer in enumerate(shown)
         ]
         header = ["Layer", *(f"Node {k + 1}" for k in range(len(shown)))]
-        more = [f"These are the first {len(shown)} of {n - 1} layers."] * (
-            n - 1 > len(shown)
-        )
-        return [Table(header, rows, len(header)), *more]
+        more = f"These are the first {len(shown)} of {n - 1} layers."
+        return [Table(header, rows, len(header)), *[more] * (n - 1 > len(shown))]
 
     def __repr__(self) -> str:
         return f"<DDAG of {len(self.order)}: {listed(self.order, _LAYERS_SHOWN)}>"
@@ -147,12 +145,8 @@ class DDAG(Shown):
                 rows = np.flatnonzero(first == node)
                 a, b = self.order[node], self.order[last[rows[0]]]
                 said, sign = self._said(a, b, rows_at(X, rows))
-                like_labels.append(
-                    said.dtype != bool and set(np.unique(said)) <= {a, b}
-                )
-                values[rows] = sign * (
-                    2.0 * said - 1 if said.dtype == bool else said.astype(float)
-                )
+                like_labels.append(self._could_be_labels(said, a, b))
+                values[rows] = sign * np.where(said.dtype == bool, 2.0 * said - 1, said)
                 won[rows] = wins(a, b, values[rows] if a < b else -values[rows])
             layers.append(values)
             return won
@@ -161,6 +155,15 @@ class DDAG(Shown):
         if all(like_labels) and np.any(layers):
             raise ValueError(f"every classifier returned its own two labels. {_SIGN}")
         return path, np.column_stack(layers)
+
+    def _could_be_labels(self, said: Labels, a: Any, b: Any) -> bool:
+        each = self.classifiers
+        if isinstance(each, Mapping) and hasattr(
+            each.get((a, b), each.get((b, a))), "classes_"
+        ):
+            return False
+        is_alike = (said.dtype.kind == "f") == isinstance(a, float | np.floating)
+        return said.dtype != bool and is_alike and set(np.unique(said)) <= {a, b}
 
     def _said(self, a: Any, b: Any, X: Any) -> tuple[Labels, int]:
         """The a-b classifier on X, and -1 if it speaks in favour of b."""
@@ -183,6 +186,13 @@ class DDAG(Shown):
                 f"for each row: no NaN, and no labels. {_SIGN}"
             )
         return said, 1
+
+
+class FittedDDAG(DDAG):
+    """An estimator's own graph. An output is signed, even if it equals a label."""
+
+    def _could_be_labels(self, said: Labels, a: Any, b: Any) -> bool:  # noqa: ARG002
+        return False
 
 
 def preference(classifier: Any, label: Any, X: Any) -> Labels:

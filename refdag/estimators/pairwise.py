@@ -11,7 +11,7 @@ from refdag._support.labels import positions
 from refdag._support.validation import check_number
 from refdag._support.workers import Workers
 from refdag.estimators.base import SVM
-from refdag.estimators.ddag import DDAG, DecisionPath
+from refdag.estimators.ddag import DDAG, DecisionPath, FittedDDAG
 from refdag.estimators.fitted_node import FittedNode
 from refdag.estimators.solvers import Route
 from refdag.estimators.training.data import TrainingData
@@ -155,7 +155,7 @@ class DAGSVM(PairwiseSVM):
             node = fitted.model_.node_of[tuple(positions(fitted.classes_, (a, b)))]
             return fitted._from_outputs(X, lambda outputs: outputs[:, node])
 
-        return DDAG(self.class_order_.tolist(), output)
+        return FittedDDAG(self.class_order_.tolist(), output)
 
     def decision_path(self, X: Any) -> DecisionPath:
         """For each row and step: the pair, its output and the loser."""

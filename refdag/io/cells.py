@@ -85,11 +85,16 @@ def read_cells(
     pick = itemgetter(*layout.features, layout.features[0])  # a tuple even for one
     while chunk := list(islice(rows, max(1, _CELLS_AT_ONCE // layout.width))):
         _check_shape(chunk, layout, max([*layout.features, *texts]) + 1)
-        cells = list(chain.from_iterable(pick(cells) for _, cells in chunk))
-        both = parsed(cells, words, layout.decimal_comma)
-        parts.append([array.reshape(len(chunk), -1)[:, :-1] for array in both])
-        if np.isnan(both[0]).any():
-            gaps |= {cell.strip() for cell in set(cells) if is_gap(cell)}
+        by_column = list(zip(*(pick(cells) for _, cells in chunk), strict=True))[:-1]
+        # One word makes all its batch slow to read, so long columns go by themselves.
+        is_long = len(chunk) > len(by_column)
+        found = []
+        for cells in by_column if is_long else [tuple(chain(*by_column))]:
+            found.append(parsed(cells, words, layout.decimal_comma))
+            if np.isnan(found[-1][0]).any():
+                gaps |= {cell.strip() for cell in set(cells) if is_gap(cell)}
+        both = map(np.concatenate, zip(*found, strict=True))
+        parts.append([array.reshape(-1, len(chunk)).T for array in both])
         lines += [line for line, _ in chunk]
         for k, column in texts.items():
             column += [cells[k].strip() for _, cells in chunk]

@@ -134,7 +134,8 @@ def _by_position(
     # Empty columns are passed over only as far as is needed: first those at the end.
     void, every = void_columns(top), [k for k in range(len(top[0][1])) if k != label]
     filled = [k for k in every if k not in void]
-    for places in (every, [k for k in every if k <= max(filled, default=0)], filled):
+    last = max(filled, default=0)
+    for places in (every, [k for k in every if k <= last], filled):
         if fitting := dict.fromkeys(tuple(f) for f in forms if len(f) == len(places)):
             return [
                 _Match(

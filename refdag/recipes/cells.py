@@ -113,7 +113,7 @@ class Cells:
 
 
 def parsed(
-    cells: list[str], words: dict[str, int], decimal_comma: bool = False
+    cells: Sequence[str], words: dict[str, int], decimal_comma: bool = False
 ) -> tuple[Floats, Ints]:
     """The `numbers` and `codes` of a list of cells. New words are added to `words`."""
     if not decimal_comma and "_" not in "".join(cells):

@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
     parametrize_with_checks,
@@ -124,3 +125,13 @@ def test_a_node_can_be_evaluated(params):
     model.fit(rows, Y[::-1])
     assert pickle.loads(pickle.dumps(node))(rows) == pytest.approx(expected)
     assert node.flipped()(rows) == pytest.approx(-expected)
+
+
+@pytest.mark.parametrize("labels", [(-1, 1), (-1.0, 1.0), (0.0, 1.0)])
+def test_signed_outputs_that_equal_the_labels_are_not_refused(labels):
+    tree, rows = DecisionTreeClassifier(), [[0], [1]]
+    for graph in (
+        DDAGClassifier(tree).fit(rows, labels),
+        DDAG(labels, {labels: tree.fit(rows, labels)}),
+    ):
+        assert [graph.predict([row])[0] for row in rows] == list(labels)
