@@ -136,10 +136,8 @@ class SVM(Estimator):
             sample_weight: A factor on each row's C. A row of weight 0 is left out.
             provenance: How the parameters and X came about. `Selection.fit` gives it.
         """
-        params, provenance = (
-            _detached(self.get_params(deep=False)),
-            provenance or Provenance(),
-        )
+        params = _detached(self.get_params(deep=False))
+        provenance = provenance or Provenance()
         C = check_number("C", self.C, above=0, infinite=True)
         route, workers = check_route(self.solver), Workers(self.n_jobs, self.verbose)
         warn_of_column(label_array(y))
@@ -252,9 +250,8 @@ class SVM(Estimator):
     @property
     def n_support_(self) -> Ints:
         """How many of those each class has."""
-        return np.bincount(self.model_.vector_classes, None, len(self.classes_)).astype(
-            np.int32
-        )
+        counts = np.bincount(self.model_.vector_classes, minlength=len(self.classes_))
+        return counts.astype(np.int32)
 
     @property
     def gamma_(self) -> float | None:

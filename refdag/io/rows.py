@@ -44,10 +44,11 @@ def rows_of(path: Path) -> Iterator[tuple[list[Row], Iterator[Row], bool]]:
 def _layout(lines: Iterator[str]) -> tuple[str, int, int]:
     """The separator, the line of the first row, and the usual number of cells."""
     sample: list[str] = []
-    comment, start, size = (0, ""), 0, 0
+    marked: list[tuple[int, str]] = []  # the lines with a "#" above the first without
+    start = size = 0
     for number, line in enumerate(lines, 1):
         if line.startswith("#"):
-            comment = comment if sample else (number, line)
+            marked = marked if sample else [*marked[-_LOOKAHEAD_ROWS:], (number, line)]
         elif line.strip(_SEPARATORS + ' \r\n"'):
             sample.append(re.sub(r'"[^"]*"', "x", line).rstrip("\r\n"))
             start, size = start or number, size + len(line)
@@ -55,18 +56,19 @@ def _layout(lines: Iterator[str]) -> tuple[str, int, int]:
                 break
     if not sample:
         raise ValueError("it is empty, or has only comments")
-    if sample[0].lower().startswith("@relation") or sample[0].startswith("% "):
+    if any(line.lower().startswith("@relation ") for line in sample):
         raise ValueError("refdag does not read Weka's ARFF. Save the table as CSV.")
     check_width(max(map(sample[0].count, _SEPARATORS + _SPACES)) + 1, start)
     separator = _separator(sample)
     width = int(median(_width(line, separator) for line in sample))
-    # np.savetxt writes its header as a comment, and a column may be named "#".
-    above, line = comment
-    is_prose = line.startswith("# ") and not any(
-        map(is_number, _split(sample[0], separator))
-    )
-    if above and not is_prose and _width(line.removeprefix("# "), separator) == width:
-        start = above
+    # np.savetxt writes its header as a comment. Without the space, a line of the right
+    # width is no comment at all: a column may be named "#", or hold colours.
+    above_numbers = any(map(is_number, _split(sample[0], separator)))
+    for k, (number, line) in enumerate(reversed(marked)):
+        is_prose = line.startswith("# ") and (k > 0 or not above_numbers)
+        if is_prose or _width(line.removeprefix("# "), separator) != width:
+            break
+        start = number
     return separator, start, width
 
 

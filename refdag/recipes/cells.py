@@ -18,7 +18,7 @@ GAPS = frozenset({"", "?", "na", "nan", "n/a", "#n/a", "<na>", "null"})
 COMMA_NUMBER = re.compile(r"[-+]?[\d.\s']*\d,\d+([eE][-+]?\d+)?")
 # What pasting leaves in a cell: emphasis, colour codes, tags, entities and controls.
 _MARKUP = re.compile(
-    r"^([*_`]+)(.+)\1$|\x1b\[[\d;]*m|</?\w+>|&\w+;|[\x00-\x1f].*", re.S
+    r"^([*_`]+)([^*_`].*)\1$|\x1b\[[\d;]*m|</?\w+>|&\w+;|[\x00-\x1f].*", re.S
 )
 _SWAPPED = str.maketrans(",.", ".,")
 

@@ -98,27 +98,8 @@ class Recipe(NamedTuple):
         """
         columns = list(self.columns)
         for j, (k, column) in enumerate(self.sources.items()):
-            if column.role == NUMBER:
-                values = cells.numbers[~np.isnan(cells.numbers[:, j]), j]
-                middle = len(values) // 2
-                fill = np.partition(values, middle).item(middle) if len(values) else 0.0
-                columns[k] = column._replace(
-                    fill=fill, gaps=len(cells.lines) - len(values)
-                )
-            else:
-                texts, which = cells.texts(j)
-                counts = np.bincount(which[which >= 0]).tolist()
-                seen = Counter(
-                    dict(sorted(zip(texts, counts, strict=True))) or {"?": 1}
-                )
-                gaps = int(np.sum(which < 0))
-                # pandas reads the category "None" as a gap.
-                usual = (
-                    "None" if "None" in seen and not gaps else seen.most_common()[0][0]
-                )
-                columns[k] = Column(
-                    column.name, CATEGORY, _usual_spellings(seen), usual, gaps
-                )
+            learn = _learnt_number if column.role == NUMBER else _learnt_category
+            columns[k] = learn(column.name, cells, j)
         return self._replace(columns=tuple(columns))
 
     def applied(self, cells: Cells) -> tuple[Floats, list[str]]:
@@ -177,6 +158,22 @@ class Recipe(NamedTuple):
 def described(k: int, name: str | None) -> str:
     """A column, for a message."""
     return repr(name) if name else f"column {k + 1}"
+
+
+def _learnt_number(name: str | None, cells: Cells, j: int) -> Column:
+    values = cells.numbers[~np.isnan(cells.numbers[:, j]), j]
+    middle = len(values) // 2
+    median = np.partition(values, middle).item(middle) if len(values) else 0.0
+    return Column(name, NUMBER, (), median, len(cells.lines) - len(values))
+
+
+def _learnt_category(name: str | None, cells: Cells, j: int) -> Column:
+    texts, which = cells.texts(j)
+    counts, gaps = np.bincount(which[which >= 0]).tolist(), int(np.sum(which < 0))
+    seen = Counter(dict(sorted(zip(texts, counts, strict=True))) or {"?": 1})
+    # pandas reads the category "None" as a gap.
+    usual = "None" if "None" in seen and not gaps else seen.most_common()[0][0]
+    return Column(name, CATEGORY, _usual_spellings(seen), usual, gaps)
 
 
 def _usual_spellings(seen: Counter[str]) -> list[str]:

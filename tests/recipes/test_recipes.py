@@ -102,6 +102,7 @@ def test_what_is_never_a_category(values, cause, capsys):
         (["male"] * 9 + ["Male", "male.", "female"], "", ["female", "male"]),
         ([2, 4, "5more"], "--category extra", ["2", "4", "5more"]),
         ([1.0, 2.0], "--category extra", ["1", "2"]),
+        (["*"] * 9 + ["***"], "", ["*", "***"]),
         (["None", "Some"], "", ["None", "Some"]),
     ],
 )
@@ -266,3 +267,11 @@ def test_a_kept_file_with_a_recipe_and_a_guarantee_opens_for_good():
     frame = pd.read_csv(penguins("penguins.csv"))
     assert model.score(frame, frame["species"]) > 0.99
     assert refdag.bounds.report(model).quoted.m == 69
+
+
+@pytest.mark.parametrize(
+    "header", ["", "#,x,y / ", "% red,x,y / ", "# a, b, c / c,x,y / "]
+)
+def test_rows_and_names_that_only_look_like_comments(header):
+    run(f"fit {lines(header + '#f00,1,a / #0f0,2,a / blue,8,b / #f00,9,b')} -o m")
+    assert refdag.load("m").fit_.record.rows == 4

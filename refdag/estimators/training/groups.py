@@ -20,9 +20,9 @@ from refdag.reference.kernels import Kernel
 
 _GROWTH = 1.6  # from a stack's smallest matrix to its largest: padding stays cheap
 _FEWEST_ENTRIES = 2**18  # of a stack, which cost about what its calls do
-_MOST_ENTRIES = 2**21  # 16 MB, which the allocator reuses
+_MOST_ENTRIES = 2**20  # 8 MB, which the allocator reuses
 _MOST_PROBLEMS = 4096  # CVXOPT steps them all by one length, so more take longer
-_MOST_ROWS = 2**19  # of a group, which keeps some twenty numbers for each
+_MOST_ROWS = 2**17  # of a group, which keeps some twenty numbers for each
 
 # A step of a group costs what ten steps of one problem do, and a problem takes about a
 # step for each row. One by itself also pays a fixed cost, like 24 of a group's steps.
