@@ -21,7 +21,7 @@ from refdag.estimators.pairwise import DAGSVM, CompressedDAGSVM, PairwiseSVM
 
 HOW_TO_GET_ONE = "Fit with refdag.bounds.guarantee, or pass holdout=(X, y) of new rows."
 
-_DELTA = 0.05
+DELTA = 0.05
 _CLASSES_SHOWN = 40  # what fits on a page
 _WHY = {
     "two-stage": "It was measured on rows that were held back at random, and it allows "
@@ -140,7 +140,11 @@ class Report(Shown):
         mistaken = found.confusion - np.diag(right)
         errors = 1 - right / np.maximum(sizes, 1)
         quoted = self.quoted
-        bounds = quoted.by_class if isinstance(quoted, Guarantee) else {}
+        bounds = (
+            quoted.by_class
+            if isinstance(quoted, Guarantee) and quoted.guaranteed
+            else {}
+        )
         ranked = np.argsort(np.where(sizes, -errors, 1), kind="stable")
         rows = [
             (
@@ -153,14 +157,10 @@ class Report(Shown):
             for k in ranked[:_CLASSES_SHOWN]
         ]
         header = ("Class", "Most often taken for", "Rows", "Error", "At most")
-        which = (
-            "Each class"
-            if len(rows) == len(sizes)
-            else f"The {len(rows)} worst classes"
-        )
-        title = f"{which}, on those same rows." + (
-            " The bounds are for the final model on new rows, and hold all at once."
-        ) * bool(bounds and quoted and quoted.guaranteed)
+        which = "Each class" if len(rows) == len(sizes) else "The worst classes"
+        title = f"{which}, on those same rows."
+        if bounds:
+            title += " The bounds are the final model's on new rows, all at once."
         return [title, Table(header[: len(rows[0])], rows, 2)]
 
     def theory(self) -> list[Part]:
@@ -238,7 +238,7 @@ def report(
         model.classes_.tolist(),
     )
     if delta is None:
-        delta = stages.delta if stages else _DELTA
+        delta = stages.delta if stages else DELTA
     bounds: list[Bound] = []
     classes, estimate = {}, None
     if isinstance(model, DAGSVM):

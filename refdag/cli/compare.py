@@ -5,7 +5,9 @@ import json
 import sys
 
 import numpy as np
+from scipy import sparse
 
+from refdag._support.arrays import Labels
 from refdag._support.files import write_bytes, write_text
 from refdag._support.pages import as_text
 from refdag._support.points import extended
@@ -14,47 +16,32 @@ from refdag.cli.summary import describe_recipe
 from refdag.estimators.splits import held_out
 from refdag.experiments.comparison import compare
 from refdag.io import libsvm, matching
-from refdag.io.cells import learnt
+from refdag.io.cells import Table, learnt
 from refdag.io.spellings import natural_order
 from refdag.plots.style import off_screen, png_of
-from refdag.recipes.cells import Cells
+from refdag.recipes.cells import Cells, positions_among
 from refdag.recipes.recipe import Recipe
 
-_WORTH_WORKERS = (
-    500  # rows; for fewer, starting the workers takes longer than the search
-)
+_WORTH_WORKERS = 500  # rows; for fewer, starting them takes longer than the search
 
 
 def run(options: argparse.Namespace) -> None:
     table = training_table(options.data, options)
-    source, y, notes = (
-        table.source,
-        np.array(table.labels, dtype=object),
-        [*table.notes],
-    )
-    natural_order(set(y))  # refuses a measurement
+    # The classes become their places in the DAG's list: numerical, if it can be.
+    classes = natural_order(set(table.labels)) or sorted(set(table.labels))
+    source, y, notes = table.source, positions_among(table.labels, classes), table.notes
     if options.test:
         X, recipe = learnt(table.recipe, source)
-        classes, d = np.unique(y), np.shape(X)[1]
-        if libsvm.is_libsvm(options.test):
-            test = libsvm.read_rows(options.test, recipe, d)
-            X = extended(X, 1, 0.0) if test.X.shape[1] > d else X
-        else:
-            recipe_of_rows = recipe if recipe.columns else Recipe.plain(d, None)
-            test = matching.read_rows(
-                options.test, recipe_of_rows, classes, options.label, options.header
-            )
-        X_test, y_test = labelled_rows(test, classes, options.test)
-        notes += [f"{options.test}: {note}" for note in test.notes]
+        test = _test_table(options, recipe, X.shape[1], np.array(classes))
+        X_test, labels = labelled_rows(test, np.array(classes), options.test)
+        y_test, notes = positions_among(labels, classes), notes + test.notes
+        if sparse.issparse(X) and X_test.shape[1] > X.shape[1]:
+            X = extended(sparse.csr_array(X), 1, 0.0)
     else:
         train, held = held_out(y, options.seed)
         X, recipe = learnt(table.recipe, source[train])
-        X_test = (
-            recipe.applied(source[held])[0]
-            if isinstance(source, Cells)
-            else source[held]
-        )
-        y, y_test = y[train], y[held]
+        rows, y, y_test = source[held], y[train], y[held]
+        X_test = recipe.applied(rows)[0] if isinstance(rows, Cells) else rows
     if options.out:
         options.out.mkdir(parents=True, exist_ok=True)
     if said := [*notes, *describe_recipe(recipe)]:
@@ -85,3 +72,14 @@ def run(options: argparse.Namespace) -> None:
         write_text(options.out / "table.json", json.dumps(found.as_data(), indent=1))
         with off_screen():
             write_bytes(options.out / "table.png", png_of(found.plot()))
+
+
+def _test_table(
+    options: argparse.Namespace, recipe: Recipe, d: int, classes: Labels
+) -> Table:
+    if libsvm.is_libsvm(options.test):
+        return libsvm.read_rows(options.test, recipe, d)
+    recipe = recipe if recipe.columns else Recipe.plain(d, None)
+    return matching.read_rows(
+        options.test, recipe, classes, options.label, options.header
+    )

@@ -13,6 +13,7 @@ from refdag import bounds
 from refdag._support.arrays import Labels, Points
 from refdag._support.pages import Lines, Part, as_text
 from refdag._support.validation import check_number
+from refdag.bounds.summary import DELTA
 from refdag.cli.inputs import check_output, refuse_unused, training_table
 from refdag.cli.summary import describe_model, describe_recipe
 from refdag.estimators.fit import Provenance
@@ -25,7 +26,6 @@ from refdag.io.spellings import natural_order
 from refdag.recipes.cells import Cells
 from refdag.recipes.recipe import Recipe
 
-_DELTA = 0.05  # the bounds' own default
 _WORTH_WORKERS = 5000  # rows; for fewer, starting the workers takes longer than the fit
 _TUNING_COST = 10  # about how many fits' time a search of the default grid takes
 
@@ -42,7 +42,7 @@ def run(options: argparse.Namespace) -> None:
     table = training_table(options.data, options)
     for note in table.notes:
         print(as_text([note]), end="\n\n")
-    delta = _DELTA if options.delta is None else options.delta
+    delta = DELTA if options.delta is None else options.delta
     learner, start = _Learner(table, options), time.perf_counter()
     y = np.array(table.labels, dtype=object)
     bound: bounds.Bound | None = None

@@ -21,6 +21,7 @@ from refdag._support.pages import (
     web_page,
 )
 from refdag._support.text import figure, printable
+from refdag.bounds.summary import DELTA
 from refdag.cli.inputs import labelled_rows, refuse_unused, table_for, with_solver
 from refdag.cli.summary import describe_model, describe_recipe
 from refdag.estimators.base import SVM
@@ -32,7 +33,6 @@ from refdag.recipes.recipe import Recipe
 _ADVICE = (
     "To get one, fit again with --guarantee, or pass new labelled rows with --test."
 )
-_DELTA = 0.05  # the bounds' own default
 _SHOWN = 10  # nodes: what fits on a screen beside the bounds
 _MOST_DRAWN = 100  # classes; with more, a graph's nodes run into each other
 
@@ -48,7 +48,7 @@ def run(options: argparse.Namespace) -> None:
         reason = f"the bounds from training rows do not cover {type(model).__name__}"
         refuse_unused(options, unused, reason)
     if options.delta is None:
-        options.delta = stages.delta if stages else _DELTA
+        options.delta = stages.delta if stages else DELTA
     report, nodes = _report(model, options), _nodes(model)
     figures = _figures(model, report, options)
 
