@@ -24,7 +24,7 @@ def noisy(n):
     ("sample", "params", "factorisations", "steps"),
     [
         (weak(2000, 10, 0.02), {"kernel": "linear"}, 5, 200),
-        (weak(2000, 4, 0.3), {"kernel": "linear", "C": 1000}, 100, 10_000),
+        (weak(2000, 4, 0.3), {"kernel": "linear", "C": 1000}, 60, 10_000),
         (weak(2000, 2, 0.1), {}, 40, 10_000),
         (
             weak(1500, 2, 0.2, shift=0),

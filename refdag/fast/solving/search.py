@@ -148,8 +148,8 @@ class Search:
             if not len(members):
                 members = np.array([(at_least - tolerance).argmax()])
             bias = residual[members[tolerance[members].argmin()]]
-            broken = np.maximum(at_least - bias, bias - at_most) - tolerance
-            broken[members] = -np.inf
+            broken = np.array([at_least - bias, bias - at_most]) - tolerance
+            broken[:, members] = -np.inf
             others = candidates(broken, recent, candidates_for(len(members)))
             work = WorkingSet(self._gram, members, others, sift=basis is None)
 

@@ -68,11 +68,14 @@ def least(values: Floats, count: int) -> Ints:
 def candidates(broken: Floats, recent: Ints, count: int) -> Ints:
     """The rows that break their condition most, a spread of others, and recent ones.
 
-    `broken` is -inf for a row that is not to be chosen.
+    `broken` has a row for rising and one for falling, with -inf for what is not to be
+    chosen. Each gets its share, as no β can rise unless another falls.
     """
-    wrong = least(-broken, max(count, int(np.count_nonzero(broken > 0))))
-    top = int(count * _WORST_SHARE)
-    stride = max(1, (len(wrong) - top) // (count - top))
-    rows = np.append(wrong[:top], wrong[top::stride][: count - top])
-    rows = np.append(rows, np.setdiff1d(recent[:_CANDIDATES], rows))
-    return np.asarray(rows[broken[rows] > -np.inf])
+    chosen, each = [recent[:_CANDIDATES]], count // 2
+    for side in broken:
+        wrong = least(-side, max(each, int(np.count_nonzero(side > 0))))
+        top = int(each * _WORST_SHARE)
+        stride = max(1, (len(wrong) - top) // (each - top))
+        chosen += wrong[:top], wrong[top::stride][: each - top]
+    rows = np.unique(np.concatenate(chosen))
+    return np.asarray(rows[broken[:, rows].max(axis=0) > -np.inf])
