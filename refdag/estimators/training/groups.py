@@ -47,7 +47,10 @@ def groups_of(
 ) -> Iterator["Group"]:
     """The groups worth making, if a pair has about so many support vectors."""
     sizes = sample.sizes[sides].sum(axis=1)
-    screened = screening_pays(sizes, vectors)
+    # Pairs that went both ways would pay for both, so the small ones follow the most.
+    gaining, small = screening_pays(sizes, vectors), sizes <= batch.MAX_ROWS
+    screened = gaining | (small & (sizes * vectors <= _MOST_VALUES))
+    screened &= sizes[gaining].sum() > sizes[small & ~gaining].sum()
     screened &= screened.sum() >= _STEP_COST
     whole = np.zeros(len(sides), dtype=bool)
     for own in _stacks(np.where(screened, np.inf, sizes)):
