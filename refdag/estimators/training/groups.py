@@ -33,7 +33,7 @@ _FEWEST_SCREENED = 60  # rows; fewer cost less than the rounds do
 _MOST_VALUES = 2**17  # rows times vectors; past it, a guess in float32 is quicker
 _ROUNDS = 8  # of screening; most pairs need two to four
 _ATTEMPTS = 3  # at the exact answer; what fails three times is degenerate
-_FEWEST_RETRIED = 6  # problems; fewer are finished sooner one by one
+_FEWEST_RETRIED = 3  # problems; fewer are finished sooner one by one
 
 
 def screening_pays(rows: Ints | int, vectors: float) -> Bools:

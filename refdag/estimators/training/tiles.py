@@ -16,8 +16,8 @@ from refdag.estimators.training.sample import Sample
 from refdag.fast.solving import batch
 from refdag.reference.kernels import Kernel
 
-_BAND_POINTS = 1024  # of small classes: all the values of two such bands take 17 MB
-_TILE_VALUES = 2**23  # that the screened pairs of two bands are expected to need
+_BAND_POINTS = 1536  # of small classes: all the values of two such bands take 38 MB
+_TILE_VALUES = 2**24  # that the screened pairs of two bands are expected to need
 _SEEN_PER_VECTOR = 3  # rows that are in some working set of a screened pair
 _FEWEST_PAIRS = 20  # for each one that is solved twice, to count its support vectors
 _MOST_TRIALS = 3  # pairs differ, but the choice is not a fine one

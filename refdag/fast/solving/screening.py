@@ -7,12 +7,12 @@ import numpy as np
 
 from refdag._support.arrays import Bools, Floats, Ints
 
-COARSE = 0.2
+COARSE = 0.1
 """The KKT violation at which a guess is good enough to choose rows by."""
 
 _SETTLED = 0.3  # wrong rows for each support vector: one more working set holds them
 _FEWEST_NEW = 12  # rows that a working set may gain, beside a share of its vectors
-_NEW_SHARE = 0.55  # of the support vectors that are expected, plus those that it has
+_NEW_SHARE = 0.8  # of the support vectors that are expected, plus those that it has
 
 
 def working_sets(alpha: Floats, margins: Floats, vectors: float) -> tuple[Ints, Floats]:
