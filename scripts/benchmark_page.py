@@ -75,7 +75,10 @@ def machine() -> str:
         except PackageNotFoundError:
             continue
     processor = next(names, platform.machine())
-    return f"{psutil.cpu_count()} cores of an {processor}, with {', '.join(packages)}"
+    # NumPy's exp in float64 is several times quicker with it.
+    wide = "with" if any("avx512f" in text for text in lines) else "without"
+    cores = f"{psutil.cpu_count()} cores of an {processor} {wide} AVX-512"
+    return f"{cores}, under {', '.join(packages)}"
 
 
 def write_pages(results: Sequence[Result], seconds: float) -> None:
