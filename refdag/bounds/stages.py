@@ -11,17 +11,14 @@ from typing import Any
 import numpy as np
 
 from refdag._support.validation import check_count, check_number
-from refdag.bounds.conditions import FIXED, IID, sample_caveats
+from refdag.bounds.conditions import FIXED, IID, recipe_terms, sample_caveats
 from refdag.bounds.formulas import clopper_pearson, two_stage_bound
 from refdag.bounds.holdout import were_seen
 from refdag.bounds.result import Bound, DisagreementBound, Guarantee
 from refdag.bounds.trainer import Trainer
 from refdag.estimators.base import SVM
 from refdag.estimators.fit import Stages
-from refdag.estimators.foreign import (
-    indexable,
-)
-from refdag.recipes.recipe import Recipe
+from refdag.estimators.foreign import indexable
 
 _ONE_RUN = "no setting or seed was changed after seeing a result on these rows"
 _ENRICHED = "the training rows were chosen by guarantee(), and so are no fair sample"
@@ -153,8 +150,7 @@ def disagreement_bound(
         y, tried = model.labels_of(y, X.shape[0]), tried * fit.record.candidates
         is_seen |= were_seen(fit, X_unlabelled)
         caveats = [c for c in sample_caveats(fit.record) if c != _ENRICHED]
-        if any(column.gaps for column in Recipe.of(fit.recipe).columns):
-            caveats.append("gaps were filled with values learnt from all the rows")
+        caveats += recipe_terms(fit, categories_are_free=False)[1]
     if is_seen:
         caveats.append("the unlabelled rows appear to include training rows")
 

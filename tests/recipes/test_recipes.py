@@ -46,10 +46,8 @@ def test_a_table_to_work_by_hand(capsys):
     assert (size.fill, size.gaps, colour.fill, ok.fill) == (8, 2, "red", "False")
     encoded = [[1, 0, 1, 0, 1], [2, 0, 1, 0, 1], [8, 1, 0, 1, 0], [9, 0, 1, 1, 0]]
     encoded += [[8, 1, 0, 1, 0], [8, 0, 1, 1, 0]]
-    expected, model = (
-        refdag.DAGSVM(scale=True).fit(encoded, list("aabbba")),
-        refdag.load("m"),
-    )
+    expected = refdag.DAGSVM(scale=True).fit(encoded, list("aabbba"))
+    model = refdag.load("m")
     assert np.array_equal(
         model.rows_of(pd.read_csv("table.csv", na_values="?")), encoded
     )
@@ -165,10 +163,8 @@ def test_other_formats_are_refused_by_name(suffix, capsys):
 def test_savetxt_and_numeric_labels_in_python():
     np.savetxt("rows.txt", np.column_stack([X, Y]))
     run("fit rows.txt -o m")
-    frame, expected = (
-        pd.read_csv("rows.txt", sep=" ", header=None),
-        refdag.DAGSVM(scale=True),
-    )
+    frame = pd.read_csv("rows.txt", sep=" ", header=None)
+    expected = refdag.DAGSVM(scale=True)
     assert refdag.load("m").score(frame, frame[2]) == expected.fit(X, Y).score(X, Y)
 
 
@@ -199,6 +195,11 @@ def test_bounds_from_training_rows_allow_for_the_recipe_or_say_not(
     assert [
         b.guaranteed for b in refdag.bounds.report(refdag.load("m")).bounds
     ] == standing
+    model = refdag.load("m")
+    frame = pd.read_csv("table.csv")
+    new = frame.assign(u=frame["u"] + 0.5)
+    twin = refdag.bounds.disagreement_bound(model, frame, frame["y"], new)
+    assert twin.guaranteed == standing[0]
 
 
 def test_tuning_for_balance_goes_by_the_balanced_error(capsys):
