@@ -116,10 +116,8 @@ def trial(name: str, seed: int) -> dict[str, tuple[float, float]]:
     results["two-stage: the class nearest to failing"] = min(
         each, key=lambda p: p[0] - p[1]
     )
-    key, new = (
-        "DAGSVM, defaults",
-        np.random.default_rng([2, seed]).integers(POPULATION, size=UNLABELLED),
-    )
+    key = "DAGSVM, defaults"
+    new = np.random.default_rng([2, seed]).integers(POPULATION, size=UNLABELLED)
     twin = bounds.disagreement_bound(models[key], *sample, X[new], DELTA)
     results[f"disagreement: {key}"] = twin.value, errors[key]
     return results

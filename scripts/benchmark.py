@@ -118,9 +118,7 @@ def _all_cores(library: str, case: Case, X: Any, y: Any) -> dict[str, float]:
     model = _estimator(library, _params(case, X), case.one_vs_rest)
     if library == "refdag" or case.one_vs_rest:
         model.set_params(n_jobs=-1)
-        refdag.OneVsRestSVM(n_jobs=-1).fit(
-            np.eye(8), np.arange(8)
-        )  # starts the workers
+        refdag.OneVsRestSVM(n_jobs=-1).fit(np.eye(8), range(8))  # starts the workers
     else:
         _estimator(library, {}, False).fit(np.eye(2), [0, 1])
     return {"fit": best_time(lambda: model.fit(X, y))}

@@ -49,10 +49,8 @@ def degenerate(number: int) -> BinaryProblem:
     kernels = Gaussian(1 / d), Linear(), Polynomial(1 / d, 3, random.choice([0, 1]))
     kernel = kernels[random.integers(len(kernels))]
     if number % 3 == 2:
-        (X, y), kernel = (
-            noisy(n, min(d, 2), number),
-            Gaussian(10 ** random.uniform(1, 3)),
-        )
+        X, y = noisy(n, min(d, 2), number)
+        kernel = Gaussian(10 ** random.uniform(1, 3))
     else:
         share = random.uniform(0.1, 0.5) if number % 3 else random.uniform(0.01, 0.03)
         X, y = weak(n, d, share, random.choice([0, 0.3, 1]), number)

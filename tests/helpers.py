@@ -48,10 +48,8 @@ def assert_certified(model, X, y, weights=None):
     """Every node is optimal for the caller's own rows and an independent kernel."""
     weights = np.ones(len(y)) if weights is None else weights
     for a, b in combinations(model.classes_, 2):
-        node, rows = (
-            model.node(a, b),
-            np.flatnonzero(((y == a) | (y == b)) & (weights > 0)),
-        )
+        node = model.node(a, b)
+        rows = np.flatnonzero(((y == a) | (y == b)) & (weights > 0))
         alpha = np.zeros(len(y))
         alpha[node.support] = node.alpha
         K = kernel_matrix(model, X[rows], X[rows])

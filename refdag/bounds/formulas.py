@@ -229,11 +229,9 @@ def two_stage_bound(
 
     if any(map(np.ndim, numbers := (early, late, n, delta, bits))):
         return _each(two_stage_bound, numbers)
-    early, late, n = (
-        _count("early", early, 0),
-        _count("late", late, 0),
-        _count("n", n, 1),
-    )
+    early = _count("early", early, 0)
+    late = _count("late", late, 0)
+    n = _count("n", n, 1)
     if early + late > n:
         raise ValueError(f"{early + late} errors cannot be made on {n} rows")
     chance = 2 ** -_surprise(delta, bits)

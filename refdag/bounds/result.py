@@ -113,10 +113,8 @@ class MarginBound(Bound):
     @property
     def shares(self) -> dict[tuple[Any, Any], float]:
         """Each node's share of D′, largest first."""
-        total, each = (
-            self.D_prime,
-            zip(self.margins, self.terms["margins"], strict=True),
-        )
+        total = self.D_prime
+        each = zip(self.margins, self.terms["margins"], strict=True)
         ranked = sorted(each, key=lambda item: item[1])
         return {pair: gamma**-2 / total for pair, gamma in ranked}
 

@@ -232,11 +232,9 @@ def report(
     covered(model, SVM, "report", "a refdag estimator")
     if R is not None:
         covered(model, DAGSVM, "R is for Theorems 1 and 2, and each", "a DAGSVM")
-    stages, found, labels = (
-        model.fit_.stages,
-        Assessment.stored(model),
-        model.classes_.tolist(),
-    )
+    stages = model.fit_.stages
+    found = Assessment.stored(model)
+    labels = model.classes_.tolist()
     if delta is None:
         delta = stages.delta if stages else DELTA
     bounds: list[Bound] = []

@@ -51,10 +51,8 @@ def _short(text: str) -> str:
 def _reading(column: Column) -> tuple[str, str]:
     role, fill = column.role, column.fill
     if role == CATEGORY:
-        count, shown = (
-            len(column.categories),
-            listed(map(_short, column.categories), _CATEGORIES_SHOWN),
-        )
+        count = len(column.categories)
+        shown = listed(map(_short, column.categories), _CATEGORIES_SHOWN)
         role = f"{count:,} {'categories' if count > 1 else role}: {shown}"
     value = figure(fill) if isinstance(fill, float) else _short(str(fill))
     return role, f"{column.gaps:,}, filled with {value}" if column.gaps else ""

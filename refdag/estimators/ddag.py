@@ -170,9 +170,9 @@ class DDAG(Shown):
         each = self.classifiers
         if (a, b) not in each if isinstance(each, Mapping) else b < a:
             return self._said(b, a, X)[0], -1
-        if not isinstance(self.classifiers, Mapping):
-            said = np.asarray(self.classifiers(a, b, X))
-        elif hasattr(classifier := self.classifiers[a, b], "classes_"):
+        if not isinstance(each, Mapping):
+            said = np.asarray(each(a, b, X))
+        elif hasattr(classifier := each[a, b], "classes_"):
             said = preference(classifier, a, X)
         else:
             said = np.asarray(classifier(X))

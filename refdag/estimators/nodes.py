@@ -49,9 +49,8 @@ class Nodes(Sequence[Node]):
             *(vars(p).values() for p in parts), strict=True
         )
         ends = np.append(0, np.cumsum(np.concatenate(list(map(np.diff, starts)))))
-        table = sparse.csr_array((np.concatenate(beta), np.concatenate(support), ends))[
-            order
-        ]
+        entries = np.concatenate(beta), np.concatenate(support), ends
+        table = sparse.csr_array(entries)[order]
         table.sort_indices()
         return cls(
             table.indptr, table.indices, table.data, np.hstack(numbers)[:, order]

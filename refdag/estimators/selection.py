@@ -212,34 +212,18 @@ def select(
     candidates, grids = _candidates(whole, kernels, gamma, sigma)
     rows, labels, splits = make_splits(rows, labels, validation, folds, seed)
 
-    codes = encode(labels)[1]
-    tested = np.concatenate([codes[test] for _, test in splits])
-    weights = np.ones(len(codes))
-    if metric == "balanced":
-        weights /= np.maximum(np.bincount(tested, minlength=codes.max() + 1), 1)[codes]
+    tested = np.concatenate([test for _, test in splits])
+    weights = (
+        _balancing(labels, tested) if metric == "balanced" else np.ones(len(labels))
+    )
     tasks = [
-        (
-            rows,
-            labels,
-            weights,
-            train,
-            test,
-            _KERNEL_DEFAULTS | params | shared,
-            Cs,
-            rules,
-        )
+        (rows, labels, weights, *split, _KERNEL_DEFAULTS | params | shared, Cs, rules)
         for params in reversed(candidates)  # narrow kernels take longest, so go first
-        for train, test in splits
+        for split in splits
     ]
-    counts = np.array(
-        Workers(n_jobs, verbose).map(_count_errors, tasks, "kernels and splits")
-    )
-    totals = counts.reshape(len(candidates), len(splits), len(rules), len(Cs)).sum(
-        axis=1
-    )
-    errors = totals[::-1].round(_DECIMALS) / sum(
-        weights[test].sum() for _, test in splits
-    )
+    counts = Workers(n_jobs, verbose).map(_count_errors, tasks, "kernels and splits")
+    totals = np.reshape(counts, (-1, len(splits), len(rules), len(Cs))).sum(axis=1)
+    errors = totals[::-1].round(_DECIMALS) / weights[tested].sum()
     if np.isnan(errors).all(axis=(0, 2)).any():
         raise SolverError(
             "no candidate could be solved: scale the features, or try a smaller C"
@@ -252,6 +236,12 @@ def select(
         provenance=Provenance(len(candidates) * len(Cs) * grids, fingerprints(rows)),
         metric=metric,
     )
+
+
+def _balancing(labels: Labels, tested: Ints) -> Floats:
+    """A weight for each row, so that each class's tested rows weigh 1 together."""
+    classes, codes = encode(labels)
+    return 1 / np.maximum(np.bincount(codes[tested], minlength=len(classes)), 1)[codes]
 
 
 def _listed(values: Any) -> list[Any]:

@@ -85,10 +85,8 @@ def compare(
             "seed": seed,
         }
         selection = select(X, y, rules=methods, **grid, **shared)
-        best, provenance = (
-            {m: selection.best_params(m) for m in methods},
-            selection.provenance,
-        )
+        best = {m: selection.best_params(m) for m in methods}
+        provenance = selection.provenance
         settings = {
             m: (p.get("sigma") or 1 / math.sqrt(2 * p["gamma"]), p["C"])
             for m, p in best.items()

@@ -36,9 +36,8 @@ def read_archive(file: IO[bytes]) -> tuple[Header, Arrays]:
         names = archive.namelist()
         if _HEADER not in names:
             raise ModelFileError("is not a refdag model")
-        if (
-            size := sum(entry.file_size for entry in archive.infolist())
-        ) > memory.room():
+        size = sum(entry.file_size for entry in archive.infolist())
+        if size > memory.room():
             raise ModelFileError(
                 f"is damaged, or too large: it holds {size / 1e9:.2f} GB"
             )

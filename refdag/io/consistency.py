@@ -81,10 +81,8 @@ def check_consistent(header: Header, arrays: Arrays, is_pairwise: bool) -> None:
     entries = len(arrays["node_support"])
     starts = indices("node_starts", K + 1, entries + 1, ascending=True)
     require("node_starts", starts[0] == 0 and starts[-1] == entries)
-    used, beta = (
-        indices("node_support", entries, rows),
-        numbers("node_beta", (entries,)),
-    )
+    used = indices("node_support", entries, rows)
+    beta = numbers("node_beta", (entries,))
     require("node_support", np.array_equal(np.unique(used), support))
     for name in NUMBERS:
         if name.endswith("objective"):  # a huge C can make one overflow
@@ -95,10 +93,8 @@ def check_consistent(header: Header, arrays: Arrays, is_pairwise: bool) -> None:
             numbers(name, (K,), least=0 if name.startswith("squared") else -math.inf)
 
     # A multiplier's sign says which side of its node its vector's class is on.
-    owner, node = (
-        owners[np.searchsorted(support, used)],
-        np.repeat(range(K), np.diff(starts)),
-    )
+    owner = owners[np.searchsorted(support, used)]
+    node = np.repeat(range(K), np.diff(starts))
     first, second = np.triu_indices(N, 1) if is_pairwise else (np.arange(N), None)
     other_side = owner != first[node] if second is None else owner == second[node]
     require(

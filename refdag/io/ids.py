@@ -55,9 +55,8 @@ def numbering_columns(X: Floats) -> list[int]:
         if len(gaps) < max(1, _NEARLY_ALL * n - 1):
             continue
         in_order = k == 0 and abs(np.sign(np.diff(X[:, k])).sum()) == n - 1
-        if (in_order and math.log(2 / _CHANCE) < gammaln(n + 1)) or _log_chance(
-            gaps // np.gcd.reduce(gaps), n
-        ) < limit:
+        in_order &= math.log(2 / _CHANCE) < gammaln(n + 1)  # and not by chance
+        if in_order or _log_chance(gaps // np.gcd.reduce(gaps), n) < limit:
             found.append(k)
     return found
 

@@ -77,7 +77,7 @@ def read_rows(
                 "it has no column that fit took for an id: use --carry NAME"
             )
         carried = match.ids * with_ids + [find_column(top, c, header) for c in carry]
-        verbatim = [*carried, *[match.label or 0] * (match.label is not None)]
+        verbatim = carried if match.label is None else [*carried, match.label]
         layout = Layout(width, decimal_comma, match.features, verbatim)
         cells, texts, _ = read_cells(chain(top[bool(header) :], rest), layout)
         X, notes = recipe.applied(cells)

@@ -26,10 +26,8 @@ _SENTENCE = re.compile(r"(\S+\s+){4,}\S*[.!?]")
 
 def fault_of(cells: Cells, column: int) -> str | None:
     """Why a column that holds words is not one of categories."""
-    has_word, has_number = (
-        cells.codes[:, column] >= 0,
-        ~np.isnan(cells.numbers[:, column]),
-    )
+    has_word = cells.codes[:, column] >= 0
+    has_number = ~np.isnan(cells.numbers[:, column])
     texts, which = cells.texts(column)
     counts, row = np.bincount(which[which >= 0]), int(has_word.argmax())
     word = f"{texts[which[row]][:40]!r} in row {cells.lines[row]}"

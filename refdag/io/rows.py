@@ -74,8 +74,8 @@ def _layout(lines: Iterator[str]) -> tuple[str, int, int]:
 
 def _separator(sample: list[str]) -> str:
     first = next((s for s in _SEPARATORS if s in sample[0]), None)
-    if first not in (None, "\t"):
-        return first or ","
+    if first and first != "\t":
+        return first
     # The first line may be a title, or a header that is one cell short.
     widths = {_width(line, _SPACES) for line in sample[1:] or sample}
     is_even = len(widths) == 1 and 0 <= min(widths) - _width(sample[0], _SPACES) <= 1

@@ -39,9 +39,7 @@ def _check_slips(counts: Counter[str]) -> None:
     commonest: dict[str, str] = {}
     for label, count in counts.most_common():
         usual = commonest.setdefault(bare(label), label)
-        alike = unicodedata.normalize("NFC", label) == unicodedata.normalize(
-            "NFC", usual
-        )
+        alike = len({unicodedata.normalize("NFC", s) for s in (label, usual)}) == 1
         if usual != label and (alike or RARE * count <= counts[usual]):
             raise _two_ways(usual, label, counts)
 

@@ -124,10 +124,8 @@ def plot_pair(
     >>> plot_pair(refdag.DAGSVM().fit(X, y), "a", "b", X, y).figure.savefig("pair.png")
     """
     node = covered(model, PairwiseSVM, "plot_pair", "a pairwise model").node(a, b)
-    (rows, codes), sides = (
-        _rows_and_codes(model, X, y),
-        positions(model.classes_, (a, b)),
-    )
+    rows, codes = _rows_and_codes(model, X, y)
+    sides = positions(model.classes_, (a, b))
     if not len(own := np.flatnonzero(np.isin(codes, sides))):
         raise ValueError(f"y has no row of {a!r} or {b!r}")
     rows, codes = rows[own], codes[own]

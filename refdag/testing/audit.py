@@ -106,8 +106,8 @@ def audit_svc(
     if not fitted or (hasattr(svc, "nu") and not svc.C):
         raise ValueError(
             f"audit_svc needs a fitted sklearn.svm.SVC, not {svc!r}. "
-            "A refdag model has "
-            "node(a, b).certificate, and refdag.certify judges any other solver."
+            "A refdag model has node(a, b).certificate, and refdag.certify judges any "
+            "other solver."
         )
     tolerance = svc.tol if tolerance is None else tolerance
     tolerance = check_number("tolerance", tolerance, least=0)

@@ -26,9 +26,7 @@ Evaluator = Callable[[list[int], Callable[[int, int], bool]], int]
 
 Example = TypeVar("Example")
 
-_TIMEOUT = (
-    30.0  # seconds; the problems are small, but a solver may compile itself first
-)
+_TIMEOUT = 30.0  # seconds; the problems are small, but a solver may compile first
 _ENDS = "the solver ends"
 _LAWS = {
     "box": "0 <= alpha <= C",

@@ -80,10 +80,7 @@ def test_variants_give_the_clean_result(variant, capsys):
         ("My flowers, 2020\n" + CLEAN, "title"),
         (CLEAN.encode("cp1252"), "not UTF-8"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
-        (
-            CLEAN + "1,2,tall,NA\n",
-            "'depth' holds numbers, but 'tall' in row 47",
-        ),
+        (CLEAN + "1,2,tall,NA\n", "'depth' holds numbers, but 'tall' in row 47"),
         (CLEAN + "inf,2,3,NA\n", "'inf' in row 47"),
         (CLEAN + "#DIV/0!,2,3,NA\n", "'#DIV/0!' in row 47"),
         (CLEAN.replace("kind\n", "kind\ncm,cm,cm,unit\n"), "--ignore width --ignore d"),

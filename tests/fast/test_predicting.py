@@ -47,11 +47,9 @@ def near_boundaries(model, X, seed=0):
 
 def assert_follows_plain_walk(model, X, Z):
     outputs = all_outputs(model, X, Z)
-    labels, path, costs = (
-        model.predict(Z),
-        model.decision_path(Z),
-        model.kernel_evaluations(Z),
-    )
+    labels = model.predict(Z)
+    path = model.decision_path(Z)
+    costs = model.kernel_evaluations(Z)
     for row in range(len(Z)):
         winner, tested = plain_walk(model.class_order_, outputs, row)
         assert labels[row] == winner

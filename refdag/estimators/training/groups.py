@@ -148,11 +148,9 @@ class Group:
         for _ in range(_ROUNDS):
             unsettled = np.zeros(len(C), dtype=bool)
             for own, rows, K in self._working_sets(left):
-                signs, bounds, start = (
-                    y.take(rows),
-                    C.take(rows),
-                    self._guess.take(rows),
-                )
+                signs = y.take(rows)
+                bounds = C.take(rows)
+                start = self._guess.take(rows)
                 alpha = batch.guess(K, signs, bounds, start, screening.COARSE)
                 self._guess.flat[rows] = alpha
                 projections = self._sums(own, self._guess[own])[0]

@@ -35,9 +35,8 @@ class LeftOut:
         for part in batches(len(chosen), 1, _MOST_PROBLEMS):
             own = chosen[part]
             blocks = self._blocks_for(sides[own])
-            solved, _ = Group(blocks, sample, own, sides[own], None, points[own]).solve(
-                self._C
-            )
+            group = Group(blocks, sample, own, sides[own], None, points[own])
+            solved, _ = group.solve(self._C)
             each = np.arange(len(solved.machines))
             slot = (solved.points == points[solved.machines, None]).argmax(axis=1)
             outputs[solved.machines] = (solved.y * solved.margins)[each, slot]

@@ -17,11 +17,7 @@ from refdag.reference.model import Model
 
 
 def model_of(
-    data: TrainingData,
-    kernel: Kernel,
-    nodes: Nodes,
-    pairwise: bool,
-    least_ball: bool,
+    data: TrainingData, kernel: Kernel, nodes: Nodes, pairwise: bool, least_ball: bool
 ) -> Model:
     """The model. Without `least_ball`, its R is that of a ball about the origin."""
     if isinstance(kernel, Gaussian):

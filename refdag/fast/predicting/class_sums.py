@@ -82,9 +82,8 @@ class ClassSums:
         longest = max(map(len, self.vectors))
         summation = (min(_TILE, longest) + _SPARE_ROUNDINGS) * unit + longest * EPS
         if isinstance(expansion.kernel, Gaussian):
-            cutoff = _CUTOFF_MARGIN - np.log(
-                unit
-            )  # values below exp(-cutoff) count as all error
+            # Values below exp(-cutoff) count as all error.
+            cutoff = _CUTOFF_MARGIN - np.log(unit)
             x = np.sqrt(size)
             z = np.minimum(np.sqrt(expansion.largest), x + np.sqrt(cutoff))
             error = np.expm1(product * (x + z) ** 2 + summation)

@@ -111,9 +111,7 @@ class Predictor:
             or not isinstance(points, np.ndarray)
             or level == len(self._precisions)
         ):
-            return in_parts(
-                lambda part: read(self.outputs(part)), points, self.model.width
-            )
+            return in_parts(lambda x: read(self.outputs(x)), points, self.model.width)
         key = order, self._precisions[level]
         if (plan := self._plans.get(key)) is None:
             if len(self._plans) >= _MAX_PLANS:
@@ -122,9 +120,8 @@ class Predictor:
             plan = self._plans[key] = sums, low_precision.Paths(sums)
         result, sure = attempt(plan, points)
         if not sure.all():
-            result[~sure] = self._refined(
-                order, points[~sure], attempt, read, level + 1
-            )
+            rest = points[~sure]
+            result[~sure] = self._refined(order, rest, attempt, read, level + 1)
         return result
 
     @cached_property
