@@ -15,6 +15,7 @@ from refdag.bounds import (
     sample_size,
     theorem_1,
     theorem_2,
+    two_stage_bound,
 )
 
 
@@ -149,3 +150,35 @@ def test_arrays_and_counts_written_as_floats():
     assert compression_epsilon([3, 9], 1e3)[1] == compression_epsilon(9, 1000)
     assert clopper_pearson(0, 1e6, bits=[0, 2])[1] == clopper_pearson(0, 10**6, bits=2)
     assert sample_size([0.1, 1], margins)[0] == sample_size(0.1, margins)
+    assert sample_size([0.1], margins, 2, bits=9) == sample_size(
+        0.1, margins, 2, bits=9
+    )
+    assert two_stage_bound([0, 3], 0, 1e2)[1] == two_stage_bound(3, 0, 100)
+    assert theorem_1(dict(enumerate(margins)), 50) == theorem_1(margins, 50)
+
+
+def test_the_two_stage_formula_at_known_values():
+    assert two_stage_bound(80, 5, 3200) == pytest.approx(0.0333, abs=1e-4)
+    assert two_stage_bound(10, 2, 100) == pytest.approx(0.207, abs=1e-3)
+    assert two_stage_bound(3, 7, 10) == 1
+    assert two_stage_bound(9, 1, 90, 0.1, bits=1) == two_stage_bound(9, 1, 90, 0.05)
+    with pytest.raises(ValueError, match="11 errors cannot be made on 10 rows"):
+        two_stage_bound(4, 7, 10)
+
+
+def test_the_two_stage_grid_is_rounded_outwards():
+    c, a = 0.0087049, np.geomspace(0.0087049, 1, 3001)[:-1][1:]
+    exact = 1 - (1 - clopper_pearson(10, 100, a)) * (1 - clopper_pearson(2, 90, c / a))
+    assert exact.max() <= two_stage_bound(10, 2, 100) <= 1.002 * exact.max()
+
+
+@pytest.mark.parametrize(
+    ("counts", "name"), [((0.5, 0, 9), "early"), ((0, -1, 9), "late"), ((0, 0, 0), "n")]
+)
+def test_two_stage_counts_are_whole_numbers(counts, name):
+    with pytest.raises(ValueError, match=f"^{name} must be an integer"):
+        two_stage_bound(*counts)
+
+
+def test_one_held_row_can_be_right_or_wrong():
+    assert two_stage_bound(0, 0, 1) < two_stage_bound(1, 0, 1) == 1

@@ -21,21 +21,6 @@ X, Y = blobs(3, 100, features=3)
 NEW, NEW_Y = X + 0.01, Y
 
 
-def test_the_formula_at_known_values():
-    assert two_stage_bound(80, 5, 3200) == pytest.approx(0.0333, abs=1e-4)
-    assert two_stage_bound(10, 2, 100) == pytest.approx(0.207, abs=1e-3)
-    assert two_stage_bound(3, 7, 10) == 1
-    assert two_stage_bound(9, 1, 90, 0.1, bits=1) == two_stage_bound(9, 1, 90, 0.05)
-    with pytest.raises(ValueError, match="11 errors cannot be made on 10 rows"):
-        two_stage_bound(4, 7, 10)
-
-
-def test_the_grid_is_rounded_outwards():
-    c, a = 0.0087049, np.geomspace(0.0087049, 1, 3001)[:-1][1:]
-    exact = 1 - (1 - clopper_pearson(10, 100, a)) * (1 - clopper_pearson(2, 90, c / a))
-    assert exact.max() <= two_stage_bound(10, 2, 100) <= 1.002 * exact.max()
-
-
 def worst_failure_rate(bound, n=40):
     """Against a second model whose error is chosen after the first's count is seen."""
     table = [np.array([bound(a, b, n) for b in range(n - a + 1)]) for a in range(n + 1)]

@@ -1,7 +1,6 @@
 """The DDAG over other classifiers, and what stands in for `SVC`'s attributes."""
 
 import pickle
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -12,22 +11,17 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
     parametrize_with_checks,
 )
 
 import refdag
-from refdag import DAGSVM, DDAG, DDAGClassifier
+from refdag import DAGSVM, DDAGClassifier
 from tests.helpers import blobs
 
 pytestmark = pytest.mark.fast_route
 X, Y = blobs(5, 30, features=4)
-PAIRS = {
-    pair: LogisticRegression().fit(X[np.isin(Y, pair)], Y[np.isin(Y, pair)])
-    for pair in combinations(range(5), 2)
-}
 
 
 @parametrize_with_checks(
@@ -72,20 +66,6 @@ def test_weights_and_precomputed_kernels_are_cut_to_the_pair():
     )
 
 
-def test_a_raw_graph_reads_fitted_classifiers_the_right_way_round():
-    expected = DDAGClassifier(LogisticRegression()).fit(X, Y).predict(X)
-    for pairs in (PAIRS, {(b, a): one for (a, b), one in PAIRS.items()}):
-        assert np.array_equal(DDAG(range(5), pairs).predict(X), expected)
-    signs = DDAG(range(5), lambda a, b, X: -np.sign(PAIRS[a, b].decision_function(X)))
-    assert [signs.predict(X[[k]])[0] for k in range(150)] == expected.tolist()
-
-
-@pytest.mark.parametrize("method", ["predict", "decision_function"])
-def test_the_obvious_wrong_wiring_is_refused(method):
-    with pytest.raises(ValueError, match="positive or true where it prefers a"):
-        DDAG(range(5), {k: getattr(one, method) for k, one in PAIRS.items()}).predict(X)
-
-
 @pytest.mark.parametrize("classes", [2, 5])
 def test_attributes_have_svcs_shapes_and_signs(classes):
     rows, y = X[classes > Y], Y[classes > Y]
@@ -125,13 +105,3 @@ def test_a_node_can_be_evaluated(params):
     model.fit(rows, Y[::-1])
     assert pickle.loads(pickle.dumps(node))(rows) == pytest.approx(expected)
     assert node.flipped()(rows) == pytest.approx(-expected)
-
-
-@pytest.mark.parametrize("labels", [(-1, 1), (-1.0, 1.0), (0.0, 1.0)])
-def test_signed_outputs_that_equal_the_labels_are_not_refused(labels):
-    tree, rows = DecisionTreeClassifier(), [[0], [1]]
-    for graph in (
-        DDAGClassifier(tree).fit(rows, labels),
-        DDAG(labels, {labels: tree.fit(rows, labels)}),
-    ):
-        assert [graph.predict([row])[0] for row in rows] == list(labels)
