@@ -39,6 +39,7 @@ def test_signed_outputs_that_equal_the_labels_are_not_refused(labels):
     for graph in (
         DDAGClassifier(tree).fit(rows, labels),
         DDAG(labels, {labels: tree.fit(rows, labels)}),
+        DDAG(labels, {labels[::-1]: tree}),
     ):
         assert [graph.predict([row])[0] for row in rows] == list(labels)
 
@@ -54,7 +55,7 @@ def test_signed_outputs_that_equal_the_labels_are_not_refused(labels):
 @pytest.mark.parametrize("pair", [(0, 1), (1, 0)])
 def test_each_kind_of_classifier_is_read_by_hand(method, said, expected, pair):
     classifier = SimpleNamespace(
-        classes_=[0, 1], **{method: np.array(said).__getitem__}
+        classes_=[0, 1], **{method: lambda rows: np.take(said, rows, axis=0)}
     )
     path = DDAG([0, 1], {pair: classifier}).decision_path([0, 1])
     assert path.value.ravel().tolist() == expected
