@@ -212,10 +212,12 @@ def select(
     candidates, grids = _candidates(whole, kernels, gamma, sigma)
     rows, labels, splits = make_splits(rows, labels, validation, folds, seed)
 
-    tested = np.concatenate([test for _, test in splits])
-    weights = (
-        _balancing(labels, tested) if metric == "balanced" else np.ones(len(labels))
-    )
+    classes, codes = encode(labels)  # which also checks the validation labels
+    tested = np.concatenate([np.arange(len(codes))[test] for _, test in splits])
+    weights = np.ones(len(codes))
+    if metric == "balanced":
+        sizes = np.bincount(codes[tested], minlength=len(classes))
+        weights /= np.maximum(sizes, 1)[codes]
     tasks = [
         (rows, labels, weights, *split, _KERNEL_DEFAULTS | params | shared, Cs, rules)
         for params in reversed(candidates)  # narrow kernels take longest, so go first
@@ -236,12 +238,6 @@ def select(
         provenance=Provenance(len(candidates) * len(Cs) * grids, fingerprints(rows)),
         metric=metric,
     )
-
-
-def _balancing(labels: Labels, tested: Ints) -> Floats:
-    """A weight for each row, so that each class's tested rows weigh 1 together."""
-    classes, codes = encode(labels)
-    return 1 / np.maximum(np.bincount(codes[tested], minlength=len(classes)), 1)[codes]
 
 
 def _listed(values: Any) -> list[Any]:

@@ -117,3 +117,20 @@ def test_the_and_gate_is_never_fitted_as_another_rule():
         found.fit(X, Y, "and-gate")
     model = found.fit(X, Y, "and-gate", estimator=DAGSVM(degree=5))
     assert model.get_params() == DAGSVM(**found.best_params("and-gate")).get_params()
+
+
+def test_validation_labels_must_be_classes():
+    with pytest.raises(ValueError, match="continuous"):
+        select(X, Y, C=1, gamma=1, validation=(X, Y + 0.5))
+
+
+@pytest.mark.parametrize("metric", ["error", "balanced"])
+def test_masks_serve_as_folds(metric):
+    even = np.arange(len(Y)) % 2 == 0
+    masks = [(even, ~even), (~even, even)]
+    indices = [tuple(map(np.flatnonzero, fold)) for fold in masks]
+    one, other = (
+        select(X, Y, C=1, gamma=1, folds=folds, metric=metric).best_error()
+        for folds in (masks, indices)
+    )
+    assert one == other
