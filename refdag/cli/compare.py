@@ -34,7 +34,8 @@ def run(options: argparse.Namespace) -> None:
         X, recipe = learnt(table.recipe, source)
         test = _test_table(options, recipe, X.shape[1], np.array(classes))
         X_test, labels = labelled_rows(test, np.array(classes), options.test)
-        y_test, notes = positions_among(labels, classes), notes + test.notes
+        y_test = positions_among(labels, classes)
+        notes += tuple(f"{options.test}: {note}" for note in test.notes)
         if sparse.issparse(X) and X_test.shape[1] > X.shape[1]:
             X = extended(sparse.csr_array(X), 1, 0.0)
     else:

@@ -89,6 +89,13 @@ def test_the_command(form, capsys):
     assert "\r" not in captured.err
 
 
+def test_a_note_on_the_test_rows_names_their_file(capsys):
+    pd.DataFrame({"u": X[:, 0], "y": Y}).to_csv("train", index=False)
+    pd.DataFrame({"u": [np.nan, 1], "y": Y[:2]}).to_csv("test", index=False)
+    run("compare train test -C 1 --sigma 1")
+    assert "test: Filled 1 gap" in capsys.readouterr().err
+
+
 def test_results_have_short_reprs_and_safe_html():
     y = np.array(["<b>", "b", "c", "d"])[Y]
     model = refdag.DAGSVM().fit(X, y)
