@@ -47,7 +47,8 @@ def groups_of(
 ) -> Iterator["Group"]:
     """The groups worth making, if a pair has about so many support vectors."""
     sizes = sample.sizes[sides].sum(axis=1)
-    # Pairs that went both ways would pay for both, so the small ones follow the most.
+    # A tile that went both ways would pay for both. So it is screened only if the pairs
+    # that gain have more rows than the other small ones, which then follow them.
     gaining, small = screening_pays(sizes, vectors), sizes <= batch.MAX_ROWS
     screened = gaining | (small & (sizes * vectors <= _MOST_VALUES))
     screened &= sizes[gaining].sum() > sizes[small & ~gaining].sum()
