@@ -6,6 +6,7 @@ python bounds/tightness.py --satimage FILE.npz [--offline]
 import argparse
 from collections.abc import Iterator
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,6 @@ from refdag._support.pages import table
 from refdag.experiments import datasets
 
 SPLITS = 12
-AS_PUBLISHED = "Letter, the paper's test rows"
 FLIPPED = 0.15  # of noisy satimage's labels
 COVERTYPE_ROWS = 8000, 10_000  # to train on and to test on
 
@@ -29,8 +29,12 @@ Sample = tuple[str, Floats, Labels, int, dict[str, Any]]
 def samples(satimage: Path | None, offline: bool) -> Iterator[Sample]:
     letter = datasets.load("letter")
     X, y = np.vstack([letter.X, letter.X_test]), np.append(letter.y, letter.y_test)
-    for name in (AS_PUBLISHED, "Letter"):
-        yield name, X, y, len(letter.y), {"C": 10, "sigma": 0.447}
+    yield "Letter", X, y, len(letter.y), {"C": 10, "sigma": 0.447}
+    available = datasets.available(offline)
+    if "usps" in available:
+        usps = datasets.load("usps")
+        X, y = np.vstack([usps.X, usps.X_test]), np.append(usps.y, usps.y_test)
+        yield "USPS", X, y, len(usps.y), {"C": 100, "sigma": 5.06}
     if satimage:
         parts = np.load(satimage)
         X = np.vstack([parts["X_train"], parts["X_test"]])
@@ -48,7 +52,7 @@ def samples(satimage: Path | None, offline: bool) -> Iterator[Sample]:
             m,
             settings | {"C": 1},
         )
-    if "covertype" in datasets.available(offline):
+    if "covertype" in available:
         data = datasets.load("covertype")
         yield (
             "Covertype",
@@ -59,21 +63,76 @@ def samples(satimage: Path | None, offline: bool) -> Iterator[Sample]:
         )
 
 
-def trial(sample: Sample, seed: int) -> list[float]:
-    name, X, y, m, settings = sample
+def trial(sample: Sample, seed: int) -> dict[str, float]:
+    _, X, y, m, settings = sample
     rows = np.random.default_rng([1, seed]).permutation(len(y))
-    if name == AS_PUBLISHED:
-        rows = np.append(rows[rows < m], np.arange(m, len(y)))
     train, test = rows[:m], rows[m:][: COVERTYPE_ROWS[1]]
-    model = refdag.DAGSVM(**settings, n_jobs=-1).fit(X[train], y[train])
-    staged = bounds.guarantee(model, X[train], y[train])
-    return [
-        1 - model.score(X[test], y[test]),
-        1 - staged.model.score(X[test], y[test]),
-        staged.value,
-        bounds.disagreement_bound(model, X[train], y[train], X[test]).value,
-        bounds.compression_bound(model).value,
-    ]
+    (X, y), (X_test, y_test) = (X[train], y[train]), (X[test], y[test])
+    start = perf_counter()
+    model = refdag.DAGSVM(**settings).fit(X, y)
+    fitted = perf_counter()
+    bound = bounds.guarantee(model, X, y)
+    time = (perf_counter() - fitted) / (fitted - start)
+    surest = bound.by_coverage[0.9]
+    above = bound.model.margins(X_test) > surest.threshold
+    return {
+        "error": 1 - model.score(X_test, y_test),
+        "own error": 1 - bound.model.score(X_test, y_test),
+        "guarantee": bound.value,
+        "independent": bounds.guarantee(model, X, y, independent=True).value,
+        "time": time,
+        "coverage": surest.value,
+        "share above": float(above.mean()),
+        "error above": 1 - bound.model.score(X_test[above], y_test[above]),
+        "disagreement": bounds.disagreement_bound(model, X, y, X_test).value,
+        "compression": bounds.compression_bound(model).value,
+    }
+
+
+def cells(sample: Sample) -> dict[str, str]:
+    """The means over the splits, as text."""
+    trials = [trial(sample, seed) for seed in range(SPLITS)]
+    mean = {key: np.mean([found[key] for found in trials]) for key in trials[0]}
+    text = {key: f"{100 * value:.2f}" for key, value in mean.items()}
+    for key in ("guarantee", "independent", "disagreement", "compression"):
+        text[key] += f" ({mean[key] / mean['error']:.2f})"
+    return text | {
+        "set": sample[0],
+        "rows": f"{sample[3]:,}",
+        "settings": ", ".join(f"{key}={value}" for key, value in sample[4].items()),
+        "given up": f"{100 * (mean['own error'] - mean['error']):.2f}",
+        "time": f"{mean['time']:.2f}",
+    }
+
+
+# Each table's title, its number of text columns, and the heading of each cell.
+TABLES = {
+    "## The sets": (
+        2,
+        {"settings": "Settings", "rows": "Training rows", "error": "Test error"},
+    ),
+    "## `guarantee`": (
+        1,
+        {
+            "guarantee": "Bound",
+            "independent": "With `independent=True`",
+            "given up": "Accuracy given up, in points",
+            "time": "Time, in ordinary fits",
+        },
+    ),
+    "## At a coverage of 0.9": (
+        1,
+        {
+            "coverage": "Bound",
+            "share above": "Test rows above the threshold",
+            "error above": "Error on those",
+        },
+    ),
+    "## Bounds on the ordinary model": (
+        1,
+        {"disagreement": "Disagreement", "compression": "Compression"},
+    ),
+}
 
 
 def main() -> None:
@@ -82,31 +141,21 @@ def main() -> None:
         "--satimage", type=Path, help="with X_train, y_train, X_test, y_test"
     )
     parser.add_argument("--offline", action="store_true", help="download nothing")
-    options, rows = parser.parse_args(), []
-    for sample in samples(options.satimage, options.offline):
-        error, staged, *found = np.mean([trial(sample, k) for k in range(SPLITS)], 0)
-        settings = ", ".join(f"{key}={value}" for key, value in sample[4].items())
-        errors = f"{100 * error:.2f}", f"{100 * staged:.2f}"
-        ratios = (f"{100 * value:.1f} ({value / error:.2f})" for value in found)
-        rows.append((sample[0], settings, f"{sample[3]:,}", *errors, *ratios))
-    header = (
-        "Set",
-        "Settings",
-        "Rows",
-        "Test error",
-        "Two-stage model's",
-        "Guarantee",
-        "Disagreement",
-        "Compression",
-    )
+    options = parser.parse_args()
+    found = list(map(cells, samples(options.satimage, options.offline)))
     text = (
         "# How tight the bounds are\n\nWritten by `python bounds/tightness.py`. Each "
-        f"figure is a mean over {SPLITS} random splits, in percent, at δ = 0.05. In "
-        "brackets is a bound's ratio to the ordinary model's test error. The test rows "
-        f"serve as the unlabelled ones. Noisy satimage has {FLIPPED:.0%} of its labels "
-        "changed at random, and Covertype's rows are drawn from its test part. In "
-        "the first line only the bounds' own split varies.\n\n"
-    ) + table(header, rows, 2)
+        f"figure is a mean over {SPLITS} fresh random splits, in percent, at δ = 0.05. "
+        "The ordinary model is fitted on all the training rows. In brackets is a "
+        "bound's ratio to that model's test error. The test rows also serve as the "
+        f"unlabelled ones. Noisy satimage has {FLIPPED:.0%} of its labels changed at "
+        "random, and Covertype's rows are drawn from its test part. Letter has rows "
+        "that are equal, so the rule for copies applies to it."
+    )
+    for title, (text_columns, headings) in TABLES.items():
+        rows = [[each[key] for key in ("set", *headings)] for each in found]
+        header = "Set", *headings.values()
+        text += f"\n\n{title}\n\n{table(header, rows, text_columns)}"
     write_text(Path(__file__).with_name("tightness.md"), text)
     print(text)
 

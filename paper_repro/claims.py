@@ -199,8 +199,6 @@ def side_by_side(names: Sequence[str]) -> str:
     columns = []
     for name in names:
         data, model = data_of(name), model_of(name)
-        tenth = np.random.default_rng(0).permutation(len(data.y)) % 10 == 0
-        rest = paper_dagsvm(name).fit(data.X[~tenth], data.y[~tenth])
         margin = bounds.ddag_bound(model)
         column = {
             "DAGSVM: test error": 1 - model.score(data.X_test, data.y_test),
@@ -210,18 +208,13 @@ def side_by_side(names: Sequence[str]) -> str:
             "Holdout bound, on the test rows": bounds.holdout_bound(
                 model, data.X_test, data.y_test
             ).value,
-            "DAGSVM on 90 % of the rows: test error": 1
-            - rest.score(data.X_test, data.y_test),
-            "Its holdout bound, on the other 10 %": bounds.holdout_bound(
-                rest, data.X[tenth], data.y[tenth]
-            ).value,
         }
-        staged = bounds.guarantee(paper_dagsvm(name), data.X, data.y)
+        held = bounds.guarantee(paper_dagsvm(name), data.X, data.y)
         twin = bounds.disagreement_bound(model, data.X, data.y, data.X_test)
         column |= {
-            "Two-stage model: test error": 1
-            - staged.model.score(data.X_test, data.y_test),
-            "Its bound, from `guarantee`": staged.value,
+            "Model from `guarantee`: test error": 1
+            - held.model.score(data.X_test, data.y_test),
+            "Its bound, from held-out training rows": held.value,
             "DAGSVM: disagreement bound, from the test rows": twin.value,
         }
         if name != "covertype":  # its classes overlap, so picking takes too many rounds

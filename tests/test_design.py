@@ -151,5 +151,5 @@ def test_help_stands_alone(name):
     if not (inspect.isclass(thing) and issubclass(thing, Exception)):
         named = inspect.getdoc(thing)
         if inspect.isclass(thing) and issubclass(thing, bounds.Bound):
-            named += bounds.Bound.__doc__
+            named += "".join(base.__doc__ for base in thing.__mro__[1:])
         assert [p for p in inspect.signature(thing).parameters if p not in named] == []

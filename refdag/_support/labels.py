@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from refdag._support.arrays import Ints, Labels
+from refdag._support.arrays import Bools, Ints, Labels
 from refdag._support.text import listed
 
 # y is an id column if it has many classes, and most rows have a class to themselves.
@@ -39,13 +39,15 @@ def as_labels(y: Any, rows: int) -> Labels:
         raise ValueError(
             f"X and y differ in length: X has {rows} rows, y has {len(labels)} labels"
         )
-    if labels.dtype.kind == "O":
-        missing = np.fromiter(map(_is_missing, labels), dtype=bool)
-    else:
-        missing = labels != labels
-    if missing.any():
+    if (missing := missing_among(labels)).any():
         raise ValueError(f"y contains NaN or a missing label at row {missing.argmax()}")
     return labels
+
+
+def missing_among(labels: Labels) -> Bools:
+    if labels.dtype.kind == "O":
+        return np.fromiter(map(_is_missing, labels), dtype=bool)
+    return np.asarray(labels != labels)
 
 
 def encode(labels: Labels) -> tuple[Labels, Ints]:

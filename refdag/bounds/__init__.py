@@ -10,24 +10,26 @@ from refdag.bounds.formulas import (
     theorem_2,
     two_stage_bound,
 )
+from refdag.bounds.held_back import disagreement_bound, guarantee
 from refdag.bounds.holdout import holdout_bound
 from refdag.bounds.margin import class_bound, ddag_bound
 from refdag.bounds.refits import leave_one_out
 from refdag.bounds.result import (
     Bound,
     CompressionBound,
+    CoverageBound,
     DisagreementBound,
     Guarantee,
     HoldoutBound,
     MarginBound,
 )
-from refdag.bounds.stages import disagreement_bound, guarantee
 from refdag.bounds.summary import Report, report
 
 __all__ = [
     "Assessment",
     "Bound",
     "CompressionBound",
+    "CoverageBound",
     "DisagreementBound",
     "Guarantee",
     "HoldoutBound",

@@ -7,12 +7,14 @@ from refdag.bounds.conditions import (
     IID,
     covered,
     kernel_bits,
+    new_rows,
     recipe_terms,
     sample_caveats,
 )
 from refdag.bounds.formulas import compression_epsilon
 from refdag.bounds.result import CompressionBound
 from refdag.estimators.pairwise import PairwiseSVM
+from refdag.estimators.splits import ROWS
 
 
 def compression_bound(
@@ -50,6 +52,7 @@ def compression_bound(
     return CompressionBound(
         value=compression_epsilon(k, m, delta, bits=bits),
         method="compression",
+        population=new_rows(ROWS, record.labelled_only),
         delta=delta,
         m=m,
         bits=bits,

@@ -8,12 +8,15 @@ from refdag._support.validation import check_count
 from refdag.estimators.base import SVM
 from refdag.estimators.fit import Fit, Record
 from refdag.estimators.foreign import advice_for
+from refdag.estimators.splits import GROUPS, ROWS, TIME
 from refdag.recipes.recipe import Recipe
 
 FLOAT_BITS = 63
 """There are fewer than 2^63 positive float64 numbers."""
 
 IID = "the rows are drawn independently from the distribution of future rows"
+IID_GROUPS = "the groups are drawn independently from the distribution of future groups"
+IN_TIME_ORDER = "the rows are in time order, and later ones may differ"
 FIXED = "settings and outside preprocessing were fixed before the rows were seen"
 
 Covered = TypeVar("Covered", bound=SVM)
@@ -37,10 +40,32 @@ def kernel_bits(record: Record, grid_size: int) -> float:
 
 def sample_caveats(record: Record) -> list[str]:
     """Reasons why the training rows may not stand for the distribution."""
-    unfair = (
-        f"{record.dropped:,} rows had zero weight, so the rest may be no fair sample"
-    )
-    return [*record.caveats, *[unfair] * bool(record.dropped)]
+    caveats = list(record.caveats)
+    if record.dropped:
+        caveats.append(
+            f"{record.dropped:,} rows had zero weight, "
+            "so the rest may be no fair sample"
+        )
+    if record.split_by == GROUPS:
+        caveats.append("the training rows come in groups, and so are not independent")
+    if record.split_by == TIME:
+        caveats.append(IN_TIME_ORDER)
+    return caveats
+
+
+def dependence_ignored(record: Record, split_by: str) -> list[str]:
+    """A caveat, if the training rows had groups or times and later ones lack them."""
+    if record.split_by in (ROWS, split_by):
+        return []
+    if record.split_by == TIME:
+        return [IN_TIME_ORDER]
+    return ["the training rows came in groups, and these rows' groups were not given"]
+
+
+def new_rows(split_by: str, labelled_only: bool) -> str:
+    """The rows that a bound is about, in words."""
+    rows = "a random row of a new group" if split_by == GROUPS else "new rows"
+    return f"{rows} that would have a label" if labelled_only else rows
 
 
 def recipe_terms(fit: Fit, categories_are_free: bool) -> tuple[list[str], list[str]]:

@@ -185,7 +185,7 @@ def clopper_pearson(
 
     Args:
         errors: How many rows were misclassified.
-        n: How many were tried.
+        n: How many were tried. With none, the bound is 1.
         delta: The chance, over the sample, that the bound is wrong.
         bits: log₂ of the number of settings that the model was chosen from.
 
@@ -196,11 +196,25 @@ def clopper_pearson(
 
     if any(map(np.ndim, numbers := (errors, n, delta, bits))):
         return _each(clopper_pearson, numbers)
-    errors, n = _count("errors", errors, 0), _count("n", n, 1)
+    errors, n = _count("errors", errors, 0), _count("n", n, 0)
     if errors > n:
         raise ValueError(f"{errors} errors cannot be made on {n} rows")
     chance = 2 ** -_surprise(delta, bits)
     return 1.0 if errors == n else float(betainccinv(errors + 1, n - errors, chance))
+
+
+def interval(share: float, rows: float, delta: float = 0.05) -> tuple[float, float]:
+    """The two-sided Clopper-Pearson interval around a share of so many rows.
+
+    `rows` may be an effective number, and so need not be whole.
+    """
+    from scipy.special import betainccinv, betaincinv
+
+    hits, misses = share * rows, (1 - share) * rows
+    return (
+        float(betaincinv(hits, misses + 1, delta / 2)) if hits else 0.0,
+        float(betainccinv(hits + 1, misses, delta / 2)) if misses else 1.0,
+    )
 
 
 def two_stage_bound(
@@ -211,7 +225,9 @@ def two_stage_bound(
     *,
     bits: ArrayLike = 0.0,
 ) -> Any:
-    """The bound of `guarantee`. With U for `clopper_pearson` and c·(1 - ln c) = δ:
+    """The guarantee that a model file of format 2 may hold.
+
+    With U for `clopper_pearson` and c·(1 - ln c) = δ, it is the
 
         max over a in [c, 1] of  1 - (1 - U(early, n, a))·(1 - U(late, n - early, c/a)).
 

@@ -13,6 +13,7 @@ from refdag.bounds.conditions import (
     IID,
     covered,
     kernel_bits,
+    new_rows,
     recipe_terms,
     sample_caveats,
 )
@@ -20,6 +21,7 @@ from refdag.bounds.formulas import margin_bound
 from refdag.bounds.result import MarginBound
 from refdag.estimators.fit import Fit
 from refdag.estimators.pairwise import DAGSVM
+from refdag.estimators.splits import ROWS
 from refdag.reference.kernels import Gaussian
 from refdag.reference.model import Model
 
@@ -125,6 +127,7 @@ def _bound(
         value=margin_bound(**terms),
         method=f"{theorem}, soft margins" if failing else theorem,
         quantity=quantity,
+        population=new_rows(ROWS, fit.record.labelled_only),
         delta=delta,
         m=m,
         bits=bits,

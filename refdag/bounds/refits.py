@@ -15,6 +15,7 @@ from refdag._support.threads import single_threaded_blas
 from refdag._support.workers import Workers
 from refdag.bounds.conditions import covered
 from refdag.estimators.base import SVM
+from refdag.estimators.counts import TwoStageCounts
 from refdag.estimators.fit import Fit
 from refdag.estimators.kernels import Lookup
 from refdag.estimators.nodes import NUMBERS
@@ -57,10 +58,10 @@ def leave_one_out(model: SVM, X: Any, y: Any, sample_weight: Any = None) -> Labe
             "leave_one_out does not cover CompressedDAGSVM, "
             "where one row can change every later pick: use compression_bound"
         )
-    if model.fit_.stages:
+    if isinstance(model.fit_.guarantee, TwoStageCounts):
         raise NotCoveredError(
-            "leave_one_out does not cover a model from guarantee(), whose rows "
-            "are no fair sample. Its report has the errors on rows that were held back."
+            "leave_one_out does not cover a model with a two-stage guarantee, whose "
+            "rows are no fair sample. Its report has the errors on held-out rows."
         )
     fit, fitted, X = model.fit_, model.model_, model.rows_of(X)
     labels, y = model.predict(X), model.labels_of(y, X.shape[0])
@@ -68,7 +69,10 @@ def leave_one_out(model: SVM, X: Any, y: Any, sample_weight: Any = None) -> Labe
     if len(data.rows) != fit.record.rows or not np.array_equal(
         data.classes, fitted.classes
     ):
-        raise ValueError(f"{_MISMATCH}: the rows or classes differ")
+        cause = "the rows or classes differ"
+        if fit.guarantee:
+            cause += ", since a model with a guarantee is not fitted on held-out rows"
+        raise ValueError(f"{_MISMATCH}: {cause}")
 
     rows, rule, n = fit.record.picked, fit.rule, len(fitted.classes)
     outputs = model.pairwise_decision_function(data.given[rows])

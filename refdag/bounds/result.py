@@ -1,14 +1,28 @@
 """What a bound returns: the number, and what must be true for it to mean anything."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from refdag._support.arrays import Ints
 from refdag._support.pages import Lines, Part, Shown
-from refdag._support.text import figure, printable, upper_figure, upper_percent
+from refdag._support.text import (
+    counted,
+    figure,
+    percent,
+    printable,
+    upper_figure,
+    upper_percent,
+)
 from refdag.bounds import formulas
+from refdag.estimators.counts import Errors
+from refdag.estimators.splits import GROUPS, ROWS, TIME
 
 _SHOWN = 3  # nodes: what fits in a line
+_ABOUT_COPIES = (
+    "Drop any copies that were made on purpose. If rows are equal only by chance, say "
+    "so with independent=True, or --independent."
+)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -19,6 +33,7 @@ class Bound(Shown):
         value: The bound. It is never clipped, so it may be far above 1.
         method: Which statement gave it.
         quantity: What it bounds.
+        population: The rows that it is about.
         delta: The chance that it is wrong.
         m: The number of rows that it rests on.
         bits: log₂ of the number of choices, made from the data, that share delta.
@@ -33,6 +48,7 @@ class Bound(Shown):
     value: float
     method: str
     quantity: str = "the error"
+    population: str = "new rows"
     delta: float
     m: int
     bits: float
@@ -55,18 +71,24 @@ class Bound(Shown):
     @property
     def sentence(self) -> str:
         """The bound in plain words."""
-        claim = f"{self.quantity} on new rows is at most {upper_percent(self.value)}"
+        claim = self._claim(
+            f"on {self.population} is at most", upper_percent(self.value)
+        )
         if self.guaranteed:
-            return f"With {self._confidence} confidence, {claim}."
+            return f"With {self.confidence} confidence, {claim}."
         return f"NOT A GUARANTEE that {claim}: {'; '.join(self.caveats)}."
 
+    def _claim(self, relation: str, number: str) -> str:
+        return f"{self.quantity} {relation} {number}"
+
     @property
-    def _confidence(self) -> str:
+    def confidence(self) -> str:
+        """1 - delta, as a percentage."""
         return f"{100 * (1 - self.delta):.10g} %"
 
     def _head(self) -> str:
         head = f"{self.method}: {self.quantity} is at most {upper_figure(self.value)}"
-        head += f", with confidence {self._confidence}" * self.guaranteed
+        head += f", with confidence {self.confidence}" * self.guaranteed
         return printable(head + " (vacuous)" * self.vacuous)
 
     def __repr__(self) -> str:
@@ -166,8 +188,18 @@ class CompressionBound(Bound):
 class HoldoutBound(Bound):
     """A `Bound` from m rows that the model has not seen: the exact binomial one.
 
+    It is the larger of two: from all the held-out rows, and from those that are no
+    copies. With groups, one row of each group is counted.
+
     Attributes:
-        errors: How many of them it misclassifies.
+        errors: How many of the m rows the model misclassifies.
+        counts: The `errors` and `rows` behind the first of those two bounds, and the
+            `unseen_errors` and `unseen_rows` behind the second.
+        split_by: "rows", "groups" or "time". By time, it is only an estimate.
+        by_class: A `Bound` on each class's own error. They hold all at once, but for a
+            chance of delta.
+        by_coverage: For 0.99, 0.95, 0.9, 0.8 and 0.5, a `CoverageBound` on about that
+            share of the rows. They too hold all at once. Only a refdag SVM has them.
 
     >>> model = refdag.DAGSVM(kernel="linear").fit([[0], [4]], ["a", "b"])
     >>> refdag.bounds.holdout_bound(model, [[1], [3]], ["a", "a"]).errors
@@ -175,24 +207,82 @@ class HoldoutBound(Bound):
     """
 
     errors: int
+    counts: Errors
+    split_by: str = ROWS
+    by_class: Mapping[Any, Bound] = field(default_factory=dict)
+    by_coverage: Mapping[float, "CoverageBound"] = field(default_factory=dict)
+
+    @property
+    def sentence(self) -> str:
+        """The bound in plain words."""
+        errors, rows = self.counts[:2]
+        if self.split_by != TIME or not rows:
+            return super().sentence
+        latest = f"on the latest {counted(rows, 'row')} is"
+        claim = self._claim(latest, percent(errors / rows))
+        return f"An estimate, NOT A GUARANTEE: {claim}; {'; '.join(self.caveats)}."
+
+    def remarks(self) -> list[str]:
+        """What groups and copies have cost this bound, and what would tighten it."""
+        errors, rows, unseen_errors, unseen_rows = self.counts
+        said = []
+        if self.split_by == GROUPS:
+            said.append(
+                f"The bound rests on {counted(rows, 'held-out group')}, and counts one "
+                "row of each. More groups would tighten it, and more rows would not."
+            )
+        if self.m < rows:
+            on_all = formulas.clopper_pearson(errors, rows, self.delta, bits=self.bits)
+            said.append(
+                "Some held-out rows equal a training row, or each other. If that is "
+                f"chance, the error is at most {upper_percent(on_all)} "
+                f"({counted(errors, 'error')} in {counted(rows, 'row')}). If they were "
+                "copied, without regard to their features or labels, it is at most "
+                f"{upper_percent(self.value)} ({unseen_errors:,} in the "
+                f"{unseen_rows:,} that are no copies). The larger is quoted. "
+                + _ABOUT_COPIES
+            )
+        return said
 
     def _details(self) -> list[str]:
-        return [
-            f"{self.errors:,} errors on {self.m:,} rows ({self.errors / self.m:.2%})"
-        ]
+        count = f"{counted(self.errors, 'error')} on {counted(self.m, 'held-out row')}"
+        return [count, f"it is about {self.population}", *self.remarks()]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Guarantee(Bound):
-    """A `Bound` by the two-stage method, with the model that it is about.
+class CoverageBound(HoldoutBound):
+    """A `HoldoutBound` on the error among the rows that the model is surest of.
+
+    Attributes:
+        threshold: Those are the rows whose `margins` lie above this.
+        share: The share of the unseen held-out rows that did. It is an estimate.
+
+    >>> X, y = np.arange(500.0)[:, None], np.arange(500) >= 250
+    >>> bound = refdag.bounds.guarantee(refdag.DAGSVM(), X, y)
+    >>> sure = bound.model.margins(X) > bound.by_coverage[0.9].threshold
+    >>> bound.by_coverage[0.9].share, bound.model.score(X[sure], y[sure])
+    (0.9, 1.0)
+    """
+
+    threshold: float
+    share: float
+
+    def _claim(self, relation: str, number: str) -> str:
+        surest = f"on the {percent(self.share)} of rows that the model is surest of"
+        return f"{surest}, {super()._claim(relation, number)}"
+
+    def _details(self) -> list[str]:
+        where = f"where the margin is above {figure(self.threshold)}"
+        return [f"{where}, as on {percent(self.share)} of rows", *super()._details()]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Guarantee(HoldoutBound):
+    """A `HoldoutBound`, with the model that was fitted on the other rows.
 
     Attributes:
         model: The fitted model. The bound covers its `predict`, and no other rule.
-        by_class: A `Bound` on each class's own error. They hold all at once, but for a
-            chance of delta.
-        errors: The first model's on the m rows that it did not see, and the second
-            model's on the rest of those.
-        rows: The rows of X that the model was fitted on, in that order. A model of a
+        rows: The rows of X that the model was fitted on, ascending. A model of a
             precomputed kernel takes these columns. None after `load`.
 
     >>> X, y = np.arange(100.0)[:, None], np.arange(100) >= 50
@@ -201,15 +291,7 @@ class Guarantee(Bound):
     """
 
     model: Any = field(compare=False)
-    by_class: dict[Any, Bound]
-    errors: tuple[int, int]
     rows: Ints | None = field(default=None, compare=False)
-
-    def _details(self) -> list[str]:
-        return [
-            f"a first model errs on {self.errors[0]:,} of {self.m:,} unseen rows; this "
-            f"one was given those too, and errs on {self.errors[1]:,} of the rest"
-        ]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -217,9 +299,11 @@ class DisagreementBound(Bound):
     """A `Bound` from a twin's error, and from how often the model differs from it.
 
     Attributes:
-        errors: The twin's, on the m rows that it did not see.
+        errors: The twin's, on the m rows that were held back from it.
         differing: The unlabelled rows on which the two differ.
         unlabelled: The number of unlabelled rows.
+        if_independent: The bound if rows are equal only by chance. `value` also allows
+            for rows that were copied.
 
     >>> X, y = np.arange(100.0)[:, None], np.arange(100) >= 50
     >>> model = refdag.DAGSVM().fit(X, y)
@@ -230,9 +314,17 @@ class DisagreementBound(Bound):
     errors: int
     differing: int
     unlabelled: int
+    if_independent: float
 
     def _details(self) -> list[str]:
-        return [
-            f"a twin errs on {self.errors:,} of {self.m:,} unseen rows, and differs "
+        lines = [
+            f"a twin errs on {self.errors:,} of {self.m:,} held-out rows, and differs "
             f"on {self.differing:,} of {self.unlabelled:,} unlabelled ones"
         ]
+        if self.if_independent < self.value:
+            lines.append(
+                "Some rows are equal, and the bound allows for their being copies. If "
+                f"that is chance, it is {upper_figure(self.if_independent)}. "
+                + _ABOUT_COPIES
+            )
+        return lines

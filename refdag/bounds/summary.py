@@ -8,32 +8,28 @@ import numpy as np
 
 from refdag._support.pages import Heading, Part, Shown, Table
 from refdag._support.text import counted, figure, percent, upper_figure, upper_percent
-from refdag.bounds.assessment import Assessment
+from refdag.bounds.assessment import Assessment, Estimate
 from refdag.bounds.compression import compression_bound
 from refdag.bounds.conditions import covered
-from refdag.bounds.holdout import holdout_bound
+from refdag.bounds.formulas import clopper_pearson
+from refdag.bounds.held_back import guarantee_from
+from refdag.bounds.holdout import bound_from, count_test_rows
 from refdag.bounds.margin import class_bound, ddag_bound
 from refdag.bounds.refits import leave_one_out
 from refdag.bounds.result import Bound, Guarantee, HoldoutBound, MarginBound
-from refdag.bounds.stages import guarantee_from
 from refdag.estimators.base import SVM
+from refdag.estimators.counts import HoldoutCounts
 from refdag.estimators.pairwise import DAGSVM, CompressedDAGSVM, PairwiseSVM
+from refdag.estimators.splits import GROUPS
 
 HOW_TO_GET_ONE = "Fit with refdag.bounds.guarantee, or pass holdout=(X, y) of new rows."
 
 DELTA = 0.05
 _CLASSES_SHOWN = 40  # what fits on a page
-_WHY = {
-    "two-stage": "It was measured on rows that were held back at random, and it allows "
-    "for chance and for all tuning, scaling and filling of gaps.",
-    "holdout": "It was measured on test rows that the model has not seen, and it "
-    "allows for chance.",
-    "compression": "It follows from how few of the training rows decide the model.",
-}
-_PROVISO = "It holds for rows that come from the same source as those did, at random."
 _FIELDS = (
     "method",
     "quantity",
+    "population",
     "value",
     "vacuous",
     "guaranteed",
@@ -75,62 +71,90 @@ class Report(Shown):
         """The bound of a model that came from `guarantee`."""
         return next((b for b in self.bounds if isinstance(b, Guarantee)), None)
 
+    @property
+    def test(self) -> HoldoutBound | None:
+        """The bound from the rows that were given as `holdout`."""
+        return next((b for b in self.bounds if type(b) is HoldoutBound), None)
+
+    @property
+    def refuted(self) -> bool:
+        """Whether the test rows put the error above the model's guarantee."""
+        stored, test = self.guarantee, self.test
+        if not (stored and stored.guaranteed and test and test.guaranteed):
+            return False
+        return _lower_limit(test) > stored.value
+
     def as_data(self) -> dict[str, Any]:
         """Plain values, ready for JSON."""
 
-        def plain(bound: Bound) -> dict[str, Any]:
-            return {name: getattr(bound, name) for name in _FIELDS}
+        def plain(bound: Bound, *more: str) -> dict[str, Any]:
+            return {name: getattr(bound, name) for name in (*_FIELDS, *more)}
 
-        def each(bounds: Mapping[Any, Bound]) -> dict[str, Any]:
-            return {str(label): plain(bound) for label, bound in bounds.items()}
+        def each(bounds: Mapping[Any, Bound], *more: str) -> dict[str, Any]:
+            return {str(key): plain(bound, *more) for key, bound in bounds.items()}
 
         found = self.assessment
+        held = self.quoted if isinstance(self.quoted, HoldoutBound) else None
         return {
             "quoted": self.quoted and plain(self.quoted),
+            "refuted": self.refuted,
             "assessment": found
             and {
+                "source": found.source,
                 "error": found.error,
                 "baseline": found.baseline,
                 "classes": list(map(str, found.classes)),
                 "confusion": found.confusion.tolist(),
+                "precision": {str(c): e._asdict() for c, e in found.precision.items()},
+                "recall": {str(c): e._asdict() for c, e in found.recall.items()},
             },
-            "by_class": self.guarantee and each(self.guarantee.by_class),
+            "by_class": held and each(held.by_class),
+            "by_coverage": held and each(held.by_coverage, "threshold", "share"),
             "bounds": [plain(bound) for bound in self.bounds],
             "classes": each(self.classes),
             "leave_one_out_error": self.leave_one_out_error,
         }
 
-    def with_holdout(
-        self, model: SVM, X: Any, y: Any, delta: float, grid_size: int = 1
-    ) -> "Report":
-        """This report, with the holdout bound of these rows."""
-        X = model.rows_of(X)
-        bound = holdout_bound(model, X, y, delta, grid_size=grid_size)
-        report = replace(self, bounds=(*self.bounds, bound))
-        rival = self.guarantee
-        if not bound.guaranteed or (rival and rival.guaranteed and rival.m > bound.m):
-            return report
-        source = f"On the {bound.m:,} test rows, the model"
-        found = Assessment.of(
-            source, model, model.labels_of(y, bound.m), model.predict(X)
+    def with_test(self, counts: HoldoutCounts, grid_size: int = 1) -> "Report":
+        """This report, with the bound from these counts on test rows."""
+        test, stored = bound_from(counts, grid_size), self.guarantee
+        report = replace(self, bounds=(*self.bounds, test))
+        is_smaller = (
+            stored
+            and stored.guaranteed
+            and stored.counts.unseen_rows > test.counts.unseen_rows
         )
-        return replace(report, quoted=bound, assessment=found)
+        if not test.guaranteed or (is_smaller and not report.refuted):
+            return report
+        found = Assessment.held_out("test rows", counts)
+        return replace(report, quoted=test, assessment=found)
 
     def verdict(self, advice: str = HOW_TO_GET_ONE) -> list[Part]:
         """How good the model is, for someone who is no theorist."""
+        quoted, stored, test = self.quoted, self.guarantee, self.test
         parts: list[Part] = [Heading("How good the model is")]
-        if not self.quoted:
+        if stored and test and self.refuted:
+            parts.append(
+                "The test rows refute the model's guarantee of "
+                f"{upper_percent(stored.value)}: with {test.confidence} confidence, "
+                f"the error on rows like them is above {percent(_lower_limit(test))}. "
+                "They are not drawn as the training rows were."
+            )
+        if not quoted:
             parts += ["There is no number to quote yet.", advice]
-        elif self.quoted.guaranteed:
-            why = f"This is the number to quote. {_WHY[self.quoted.method]} {_PROVISO}"
-            parts += [self.quoted.sentence, why]
         else:
-            parts.append(self.quoted.sentence)
-        parts += [
-            f"The test rows were not used here: {bound.caveats[0]}."
-            for bound in self.bounds
-            if isinstance(bound, HoldoutBound) and bound.caveats
-        ]
+            parts.append(quoted.sentence)
+        if quoted and quoted.guaranteed:
+            parts.append(f"This is the number to quote. {_grounds(quoted)}")
+        if isinstance(quoted, HoldoutBound):
+            parts += quoted.remarks()
+        if test and test is not quoted:
+            errors, rows = test.counts[:2]
+            reason = (*test.caveats, "the guarantee rests on more rows")[0]
+            parts.append(
+                f"The test rows, with {counted(errors, 'error')} in {rows:,}, were not "
+                f"used here: {reason}."
+            )
         if self.assessment:
             parts += [*self.assessment.sentences(), *self._by_class(self.assessment)]
         return parts
@@ -138,34 +162,77 @@ class Report(Shown):
     def _by_class(self, found: Assessment) -> list[Part]:
         sizes, right = found.confusion.sum(axis=1), found.confusion.diagonal()
         mistaken = found.confusion - np.diag(right)
-        errors = 1 - right / np.maximum(sizes, 1)
-        quoted = self.quoted
-        bounds = (
-            quoted.by_class
-            if isinstance(quoted, Guarantee) and quoted.guaranteed
-            else {}
+        precision, recall = found.precision, found.recall
+        title = "Each class" if len(sizes) <= _CLASSES_SHOWN else "The worst classes"
+        title += ", on those same rows."
+        if found.effective_rows is not None:
+            title += " In brackets are 95 % intervals."
+        header = ["Class", "Most often taken for", "Rows", "Precision", "Recall"]
+        bounds: Mapping[Any, Bound] = {}
+        if isinstance(quoted := self.quoted, HoldoutBound) and quoted.guaranteed:
+            bounds = quoted.by_class
+            header.append("Error at most")
+            title += " The bounds hold for all the classes at once."
+            if quoted.split_by == GROUPS:
+                title += " Both count groups, not rows."
+        ranked = np.argsort(
+            np.where(sizes, right / np.maximum(sizes, 1), 2), stable=True
         )
-        ranked = np.argsort(np.where(sizes, -errors, 1), kind="stable")
         rows = [
             (
                 label := found.classes[k],
                 found.classes[mistaken[k].argmax()] if mistaken[k].any() else "",
                 f"{sizes[k]:,}",
-                percent(errors[k]) if sizes[k] else "",
+                _with_interval(precision.get(label)),
+                _with_interval(recall.get(label)),
                 upper_percent(bounds[label].value) if label in bounds else "",
-            )[: 4 + bool(bounds)]
+            )[: len(header)]
             for k in ranked[:_CLASSES_SHOWN]
         ]
-        header = ("Class", "Most often taken for", "Rows", "Error", "At most")
-        which = "Each class" if len(rows) == len(sizes) else "The worst classes"
-        title = f"{which}, on those same rows."
-        if bounds:
-            title += " The bounds are the final model's on new rows, all at once."
-        return [title, Table(header[: len(rows[0])], rows, 2)]
+        return [title, Table(header, rows, 2)]
+
+    def coverages(self) -> list[Part]:
+        """The quoted bound's table for the rows that the model is surest of."""
+        quoted = self.quoted
+        if not isinstance(quoted, HoldoutBound) or not quoted.by_coverage:
+            return []
+        header = [
+            "Coverage",
+            "Margin above",
+            "Share of rows",
+            "Errors",
+            "Error at most",
+        ]
+        text = (
+            "A row's margin is its distance from the nearest boundary of its predicted "
+            "class. Answering only above a threshold trades coverage for accuracy. The "
+            "share of rows is an estimate. "
+        )
+        if quoted.guaranteed:
+            text += (
+                f"With {quoted.confidence} confidence, all five bounds hold at once."
+            )
+        else:
+            header.pop()
+            text += "These rows give no bound."
+        rows = [
+            (
+                coverage,
+                figure(bound.threshold),
+                percent(bound.share),
+                f"{bound.errors:,} of {bound.m:,}",
+                upper_percent(bound.value),
+            )[: len(header)]
+            for coverage, bound in quoted.by_coverage.items()
+        ]
+        return [Heading("The rows that it is surest of"), text, Table(header, rows)]
 
     def theory(self) -> list[Part]:
         """Every bound, with its standing and its assumptions."""
-        shown = {bound.method: bound for bound in self.bounds}
+        shown = {
+            "holdout, on the test rows" if bound is self.test else bound.method: bound
+            for bound in self.bounds
+        }
         ranked = sorted(self.classes.items(), key=lambda item: item[1].value)
         for label, bound in ranked[:1] + ranked[-1:]:
             shown[f"{bound.method}, class {label}"] = bound
@@ -192,11 +259,41 @@ class Report(Shown):
 
     def parts(self) -> list[Part]:
         theory = self.theory()
-        return self.verdict() + [Heading("All the bounds"), *theory] * bool(theory)
+        parts = self.verdict() + self.coverages()
+        return [*parts, Heading("All the bounds"), *theory] if theory else parts
 
     def __repr__(self) -> str:
         quoted = self.quoted.sentence if self.quoted else "There is none to quote."
         return f"<Report of {counted(len(self.bounds), 'bound')}. {quoted}>"
+
+
+def _lower_limit(bound: HoldoutBound) -> float:
+    return float(1 - clopper_pearson(bound.m - bound.errors, bound.m, bound.delta))
+
+
+def _grounds(bound: Bound) -> str:
+    """What a bound rests on, and when it holds."""
+    grouped = isinstance(bound, HoldoutBound) and bound.split_by == GROUPS
+    units = "groups" if grouped else "rows"
+    if isinstance(bound, Guarantee):
+        grounds = (
+            f"It was measured on {units} that were held back at random, and it allows "
+            "for chance and for all tuning, scaling and filling of missing values."
+        )
+    elif isinstance(bound, HoldoutBound):
+        grounds = "It was measured on the test rows, and it allows for chance."
+    else:
+        grounds = "It follows from how few of the training rows decide the model."
+    return f"{grounds} It holds for {units} drawn at random from the same source."
+
+
+def _with_interval(estimate: Estimate | None) -> str:
+    if not estimate:
+        return ""
+    if not estimate.interval:
+        return percent(estimate.value)
+    low, high = (figure(100 * limit) for limit in estimate.interval)
+    return f"{percent(estimate.value)} ({low} to {high})"
 
 
 def _standing(bound: Bound) -> str:
@@ -213,6 +310,8 @@ def report(
     training: tuple[Any, ...] | None = None,
     R: float | None = None,
     grid_size: int = 1,
+    groups: Any = None,
+    independent: bool = False,
 ) -> Report:
     """How good a model is, and all its bounds, as a `Report`.
 
@@ -224,6 +323,7 @@ def report(
         training: The (X, y) of the fit, or with its weights, for leave-one-out.
         R: For Theorems 1 and 2, as in `ddag_bound`.
         grid_size: The number of settings that you chose among by hand.
+        groups: Of the `holdout` rows, as in `holdout_bound`, and so is `independent`.
 
     >>> model = refdag.DAGSVM().fit([[0], [1]], ["a", "b"])
     >>> [bound.method for bound in report(model).bounds]
@@ -232,11 +332,13 @@ def report(
     covered(model, SVM, "report", "a refdag estimator")
     if R is not None:
         covered(model, DAGSVM, "R is for Theorems 1 and 2, and each", "a DAGSVM")
-    stages = model.fit_.stages
+    if holdout is None and (groups is not None or independent):
+        raise ValueError("groups and independent are about holdout=(X, y): give that")
+    stored = model.fit_.guarantee
     found = Assessment.stored(model)
     labels = model.classes_.tolist()
     if delta is None:
-        delta = stages.delta if stages else DELTA
+        delta = stored.delta if stored else DELTA
     bounds: list[Bound] = []
     classes, estimate = {}, None
     if isinstance(model, DAGSVM):
@@ -245,17 +347,16 @@ def report(
             classes[label] = class_bound(model, label, delta, R=R, grid_size=grid_size)
     if isinstance(model, PairwiseSVM):
         bounds.append(compression_bound(model, delta, grid_size=grid_size))
-    if stages:
-        bounds.append(guarantee_from(stages, labels, model, delta, grid_size))
-    quoted = bounds[-1] if stages or isinstance(model, CompressedDAGSVM) else None
+    if stored:
+        bounds.append(guarantee_from(stored._replace(delta=delta), model, grid_size))
+    quoted = bounds[-1] if stored or isinstance(model, CompressedDAGSVM) else None
     if training is not None:
         chosen = leave_one_out(model, *training)
-        source = f"With each of {len(chosen):,} rows left out in turn, the model"
-        found = Assessment.of(
-            source, model, model.labels_of(training[1], len(chosen)), chosen
-        )
+        truth = model.labels_of(training[1], len(chosen))
+        found = Assessment.left_out(model, truth, chosen)
         estimate = found.error
     result = Report(tuple(bounds), classes, estimate, quoted, found)
     if holdout is None:
         return result
-    return result.with_holdout(model, holdout[0], holdout[1], delta, grid_size)
+    counts = count_test_rows(model, holdout[0], holdout[1], delta, groups, independent)
+    return result.with_test(counts, grid_size)

@@ -13,7 +13,7 @@ from refdag._support.pages import as_text
 from refdag._support.points import extended
 from refdag.cli.inputs import labelled_rows, training_table
 from refdag.cli.summary import describe_recipe
-from refdag.estimators.splits import held_out
+from refdag.estimators.splits import Grouping, held_out
 from refdag.experiments.comparison import compare
 from refdag.io import libsvm, matching
 from refdag.io.cells import Table, learnt
@@ -26,20 +26,26 @@ _WORTH_WORKERS = 500  # rows; for fewer, starting them takes longer than the sea
 
 
 def run(options: argparse.Namespace) -> None:
-    table = training_table(options.data, options)
+    table = training_table(options.data, options, is_split=True)
     # The classes become their places in the DAG's list: numerical, if it can be.
     classes = natural_order(set(table.labels)) or sorted(set(table.labels))
     source, y, notes = table.source, positions_among(table.labels, classes), table.notes
+    grouping = Grouping.of(len(y), table.groups, table.time)
     if options.test:
+        split = grouping.keywords(np.arange(len(y)))
         X, recipe = learnt(table.recipe, source)
         test = _test_table(options, recipe, X.shape[1], np.array(classes))
-        X_test, labels = labelled_rows(test, np.array(classes), options.test)
+        X_test, labels, groups_test = labelled_rows(
+            test, np.array(classes), options.test
+        )
         y_test = positions_among(labels, classes)
         notes += tuple(f"{options.test}: {note}" for note in test.notes)
         if sparse.issparse(X) and X_test.shape[1] > X.shape[1]:
             X = extended(sparse.csr_array(X), 1, 0.0)
     else:
-        train, held = held_out(y, options.seed)
+        train, held = held_out(y, grouping, options.seed)
+        split = grouping.keywords(train)
+        groups_test = grouping.keywords(held).get("groups")
         X, recipe = learnt(table.recipe, source[train])
         rows, y, y_test = source[held], y[train], y[held]
         X_test = recipe.applied(rows)[0] if isinstance(rows, Cells) else rows
@@ -59,11 +65,13 @@ def run(options: argparse.Namespace) -> None:
         y,
         X_test,
         y_test,
+        groups_test=groups_test,
         scale=options.scale,
         seed=options.seed,
         n_jobs=jobs if options.jobs is None else options.jobs,
         verbose=sys.stderr.isatty(),
         solver=options.solver,
+        **split,
         **grid,
     )
     print(found)

@@ -2,9 +2,9 @@
 
 import argparse
 import sys
-import time
 from dataclasses import replace
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from refdag import bounds
 from refdag._support.arrays import Labels, Points
 from refdag._support.pages import Lines, Part, as_text
+from refdag._support.text import listed
 from refdag._support.validation import check_number
 from refdag.bounds.summary import DELTA
 from refdag.cli.inputs import check_output, refuse_unused, training_table
@@ -19,6 +20,7 @@ from refdag.cli.summary import describe_model, describe_recipe
 from refdag.estimators.fit import Provenance
 from refdag.estimators.pairwise import DAGSVM, CompressedDAGSVM
 from refdag.estimators.selection import Selection, select
+from refdag.estimators.splits import Grouping
 from refdag.io.cells import Training, learnt
 from refdag.io.lines import plain_name
 from refdag.io.model_file import save
@@ -27,6 +29,7 @@ from refdag.recipes.cells import Cells
 from refdag.recipes.recipe import Recipe
 
 _WORTH_WORKERS = 5000  # rows; for fewer, starting the workers takes longer than the fit
+_SHOWN = 8  # classes: what fits in a line
 _TUNING_COST = 10  # about how many fits' time a search of the default grid takes
 
 _UNUSED_BY = {
@@ -39,20 +42,30 @@ _UNUSED_BY = {
 def run(options: argparse.Namespace) -> None:
     output = options.output or Path(f"{plain_name(options.data).stem}.refdag")
     _check(options, output)
-    table = training_table(options.data, options)
+    is_split = options.guarantee or options.tune or options.compress
+    table = training_table(options.data, options, is_split)
     for note in table.notes:
         print(as_text([note]), end="\n\n")
     delta = DELTA if options.delta is None else options.delta
-    learner, start = _Learner(table, options), time.perf_counter()
+    learner, start = _Learner(table, options), perf_counter()
     y = np.array(table.labels, dtype=object)
     bound: bounds.Bound | None = None
     if options.guarantee:
-        bound = guarantee = bounds.guarantee(learner, table.source, y, delta)
+        bound = guarantee = bounds.guarantee(
+            learner,
+            table.source,
+            y,
+            delta,
+            groups=table.groups,
+            time=table.time,
+            holdout=options.holdout,
+            independent=bool(options.independent),
+        )
         model = guarantee.model
     else:
-        model = learner(table.source, y)
+        model = learner(table.source, y, table.groups, table.time)
         bound = bounds.compression_bound(model, delta) if options.compress else None
-    seconds = time.perf_counter() - start
+    seconds = perf_counter() - start
     save(model.set_params(n_jobs=None, verbose=False), output)
 
     found = bounds.Assessment.stored(model)
@@ -67,6 +80,13 @@ def run(options: argparse.Namespace) -> None:
         parts.append("To give rare classes more weight, fit with --balanced.")
     if options.compress and bound and not options.guarantee:
         parts += bound.parts()
+    if isinstance(bound, bounds.Guarantee):
+        if absent := [c for c in bound.by_class if c not in model.classes_]:
+            parts.append(
+                "The model lacks these classes, as all their rows were held back: "
+                f"{listed(absent, _SHOWN)}."
+            )
+        parts += bound.remarks()
     if bound and (bound.guaranteed or options.guarantee):
         parts.append(bound.sentence)
     else:
@@ -84,6 +104,8 @@ def _check(options: argparse.Namespace, output: Path) -> None:
     )
     if not options.tune:
         refuse_unused(options, ("folds",), "it needs --tune")
+    if not options.guarantee:
+        refuse_unused(options, ("holdout", "independent"), "it needs --guarantee")
     if not options.guarantee and not options.compress:
         refuse_unused(options, ("delta",), "it needs --guarantee or --compress")
     if options.delta is not None:
@@ -91,17 +113,16 @@ def _check(options: argparse.Namespace, output: Path) -> None:
 
 
 class _Learner:
-    """Learns the recipe and the model from just the rows that it is given.
-
-    It tunes on the first rows alone, so that a second stage stays close to the first.
-    """
+    """Learns the recipe and the model from just the rows that it is given."""
 
     def __init__(self, table: Training, options: argparse.Namespace) -> None:
         self._table, self._options = table, options
         self._order = natural_order(set(table.labels))
         self.selection: Selection | None = None
 
-    def __call__(self, source: Cells | Points, y: Labels) -> DAGSVM:
+    def __call__(
+        self, source: Cells | Points, y: Labels, groups: Any = None, time: Any = None
+    ) -> DAGSVM:
         options, present = self._options, set(y)
         X, recipe = learnt(self._table.recipe, source)
         kernel = {
@@ -126,14 +147,16 @@ class _Learner:
         origin: dict[str, Any] = {
             "caveats": self._table.caveats,
             "recipe": recipe.as_data(),
+            "split_by": Grouping.of(len(y), groups, time).by,
+            "labelled_only": self._table.labelled_only,
         }
         if not options.tune:
             model.set_params(**kernel, **shared)
             return model.fit(X, y, provenance=Provenance(**origin))
         search = {"kernels": [kernel], "folds": options.folds, "rules": ["dagsvm"]}
         metric = "balanced" if options.balanced else "error"
-        self.selection = self.selection or select(
-            X, y, metric=metric, **search, **shared
+        self.selection = select(
+            X, y, groups=groups, time=time, metric=metric, **search, **shared
         )
         provenance = self.selection.provenance._replace(**origin)
         replace(self.selection, provenance=provenance).fit(X, y, estimator=model)

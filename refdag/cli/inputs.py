@@ -6,16 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from refdag._support.arrays import Labels, Points
+from refdag._support.arrays import Labels, Points, batches
 from refdag._support.files import check_writable
+from refdag._support.points import dense
+from refdag._support.text import counted, figure, listed
 from refdag.estimators.base import SVM
 from refdag.estimators.fit import Fit
 from refdag.io import libsvm, matching, tables
 from refdag.io.cells import Table, Training
 from refdag.io.spellings import unified
 from refdag.recipes.cells import positions_among
-from refdag.recipes.recipe import CATEGORY, IGNORED, Recipe
+from refdag.recipes.recipe import CATEGORY, GROUP, IGNORED, TIME, Recipe
 
+_SHOWN = 5  # columns: what fits in a line
 _FOR_TABLES = (
     "label",
     "header",
@@ -25,10 +28,12 @@ _FOR_TABLES = (
     "no_label",
     "ids",
     "carry",
+    "group",
+    "time",
 )
 
 
-def training_table(path: Path, options: argparse.Namespace) -> Training:
+def training_table(path: Path, options: argparse.Namespace, is_split: bool) -> Training:
     if is_libsvm := libsvm.is_libsvm(path):
         refuse_unused(options, _FOR_TABLES, f"{path} is in LIBSVM's format")
         table = libsvm.read_training(path, options.scale)
@@ -37,10 +42,12 @@ def training_table(path: Path, options: argparse.Namespace) -> Training:
             IGNORED: options.ignore,
             tables.KEPT: options.keep,
             CATEGORY: options.category,
+            GROUP: options.group and [options.group],
+            TIME: options.time and [options.time],
         }
         columns = {role: names or () for role, names in asked.items()}
         layout = options.label, options.header, columns, options.exact_labels
-        table = tables.read_training(path, *layout)
+        table = tables.read_training(path, *layout, is_split)
     if options.exact_labels:
         return table
     labels, notes = unified(table.labels, all_numbers=is_libsvm)
@@ -51,24 +58,53 @@ def table_for(fit: Fit, path: Path, options: argparse.Namespace) -> tuple[Table,
     """The rows of `path`, and the model in the form that takes them."""
     if libsvm.is_libsvm(path, fit):
         refuse_unused(options, _FOR_TABLES, f"{path} is in LIBSVM's format")
-        return libsvm.read_for_model(path, fit)
+        table, reader = libsvm.read_for_model(path, fit)
+        return _noting_outliers(table, fit), reader
     given = vars(options).get
     layout = options.label, options.header, bool(given("no_label"))
-    carried = bool(given("ids")), given("carry") or ()
+    carried = bool(given("ids")), given("carry") or (), given("group")
     if not (recipe := Recipe.of(fit.recipe)).columns:
         recipe = Recipe.plain(fit.features, fit.feature_names)
-    return matching.read_rows(path, recipe, fit.model.classes, *layout, *carried), fit
+    table = matching.read_rows(path, recipe, fit.model.classes, *layout, *carried)
+    return _noting_outliers(table, fit), fit
 
 
-def labelled_rows(table: Table, classes: Labels, path: Path) -> tuple[Points, Labels]:
-    """The rows that have a label, spelt as these classes are."""
+def _noting_outliers(table: Table, fit: Fit) -> Table:
+    """With a note on values outside the training range by more than its width."""
+    if fit.record.ranges is None:
+        return table
+    low, high = fit.record.ranges
+    reach = np.where(high > low, high - low, np.inf)
+    rows, columns = 0, np.zeros(fit.features, dtype=int)
+    for part in batches(table.X.shape[0], fit.features):
+        X = dense(table.X[part])[:, : fit.features]
+        far = (low - X > reach) | (X - high > reach)
+        rows, columns = rows + int(far.any(axis=1).sum()), columns + far.sum(axis=0)
+    if not rows:
+        return table
+    names = Recipe.of(fit.recipe).feature_names or fit.feature_names
+    each = (
+        f"{names[k] if names else f'feature {k + 1}'} ({columns[k]:,}; "
+        f"trained on {figure(low[k])} to {figure(high[k])})"
+        for k in np.flatnonzero(columns)
+    )
+    note = (
+        f"Values far outside the training range, in {counted(rows, 'row')}: "
+        f"{listed(each, _SHOWN)}. Check their units; no bound covers such rows."
+    )
+    return table._replace(notes=(*table.notes, note))
+
+
+def labelled_rows(
+    table: Table, classes: Labels, path: Path
+) -> tuple[Points, Labels, Labels | None]:
+    """The rows that have a label; it, spelt as these classes are; and any groups."""
     texts = np.array(table.labels or [], dtype=object)
     if not len(rows := np.flatnonzero(texts != "")):
         raise ValueError(f"{path} has no labels; name their column with --label")
     known = positions_among(texts[rows], classes)
-    return table.X[rows], np.where(
-        known < 0, texts[rows], classes.astype(object)[known]
-    )
+    labels = np.where(known < 0, texts[rows], classes.astype(object)[known])
+    return table.X[rows], labels, np.array(table.groups)[rows] if table.groups else None
 
 
 def with_solver(model: SVM, solver: str | None) -> SVM:

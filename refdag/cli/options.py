@@ -64,6 +64,22 @@ def _gamma(text: str) -> float | str:
 _gamma.__name__ = "gamma"  # argparse names the function in its message
 
 
+def _share_or_count(text: str) -> float:
+    return int(text) if text.isdecimal() else float(text)
+
+
+_share_or_count.__name__ = "share or count"
+
+
+def _independent_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--independent",
+        action="store_true",
+        default=None,
+        help="rows that are equal are so by chance, and were not copied",
+    )
+
+
 def _training_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     _table_options(parser, "default: the last")
@@ -84,6 +100,17 @@ def _training_options(parser: argparse.ArgumentParser) -> None:
         action="append",
         metavar="NAME",
         help="a column whose values are categories, even its numbers; may be repeated",
+    )
+    split = parser.add_mutually_exclusive_group().add_argument
+    split(
+        "--group",
+        metavar="NAME",
+        help="a column such as the patient: its groups are held out whole",
+    )
+    split(
+        "--time",
+        metavar="NAME",
+        help="a column of dates or numbers: the latest rows are held out",
     )
     add(
         "--exact-labels",
@@ -119,8 +146,15 @@ def _fit_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--guarantee",
         action="store_true",
-        help="fit in two stages, and bound the error on new rows",
+        help="hold some rows back, and bound the error on new rows",
     )
+    add(
+        "--holdout",
+        type=_share_or_count,
+        metavar="N",
+        help="the share or the number of rows, or of groups, to hold back",
+    )
+    _independent_option(parser)
     add("--delta", type=float, help="1 - the bound's confidence (default: 0.05)")
     add(
         "-C", type=float, help="the penalty on slack; inf for hard margins (default: 1)"
@@ -160,7 +194,7 @@ def _predict_options(parser: argparse.ArgumentParser) -> None:
         "--ids",
         action="store_true",
         default=None,
-        help="copy the columns that fit took for ids",
+        help="copy the columns that fit took for ids or groups",
     )
     add(
         "--carry",
@@ -173,6 +207,12 @@ def _predict_options(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="add each row's margin: the least are the most doubtful",
     )
+    add(
+        "--coverage",
+        type=float,
+        metavar="SHARE",
+        help="answer only about so many rows, the surest: 0.99, 0.95, 0.9, 0.8 or 0.5",
+    )
     add("--explain", action="store_true", help="add each row's path through the DAG")
 
 
@@ -180,6 +220,12 @@ def _report_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", type=Path)
     add("--test", type=Path, metavar="FILE", help="unseen rows, for the holdout bound")
+    add(
+        "--group",
+        metavar="NAME",
+        help="the test rows' groups (default: as in training)",
+    )
+    _independent_option(parser)
     add(
         "--train",
         type=Path,

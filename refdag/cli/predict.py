@@ -10,8 +10,11 @@ import numpy as np
 
 from refdag._support.arrays import Points, batches
 from refdag._support.files import replacing
-from refdag._support.text import printable
+from refdag._support.text import figure, printable
+from refdag.bounds import CoverageBound
+from refdag.bounds.held_back import guarantee_from
 from refdag.cli.inputs import check_output, table_for, with_solver
+from refdag.estimators.base import SVM
 from refdag.estimators.pairwise import DAGSVM
 from refdag.io.model_file import load
 from refdag.recipes.cells import as_number, positions_among
@@ -27,6 +30,7 @@ def run(options: argparse.Namespace) -> None:
         raise ValueError(
             f"--explain needs a DAGSVM, and this is a {type(model).__name__}"
         )
+    bound = None if options.coverage is None else _bound_at(options.coverage, model)
     table, fit = table_for(model.fit_, options.data, options)
     model = model.from_fit(fit)
     chosen = model.fit_.evaluator.classes(table.X, model.fit_.rule, None)
@@ -34,9 +38,13 @@ def run(options: argparse.Namespace) -> None:
     cells = np.array(
         [spreadsheet_text(str(label)) for label in model.classes_], dtype=object
     )
-    columns: dict[str, Iterable[str]] = {"prediction": cells[chosen]}
+    margins = model.margins(table.X) if options.margin or bound else np.empty(0)
+    answered = margins > bound.threshold if bound else np.full(len(chosen), True)
+    columns: dict[str, Iterable[str]] = {
+        "prediction": np.where(answered, cells[chosen], "")
+    }
     if options.margin:
-        columns["margin"] = map("{:.4g}".format, model.margins(table.X))
+        columns["margin"] = map("{:.4g}".format, margins)
     if options.explain and isinstance(model, DAGSVM):
         columns["path"] = _explanations(model, table.X)
     carried: dict[str, Iterable[str]] = {}
@@ -61,19 +69,44 @@ def run(options: argparse.Namespace) -> None:
     messages = sys.stdout if options.output else sys.stderr
     for note in table.notes:
         print(printable(note), file=messages)
-    if table.labels and any(table.labels):
-        given = np.array(table.labels, dtype=object) != ""
+    if bound:
+        print(
+            f"Left {np.sum(~answered):,} of {len(chosen):,} predictions empty, as "
+            f"their margins are not above {figure(bound.threshold)}. {bound.sentence}",
+            file=messages,
+        )
+    given = (np.array(table.labels or "", dtype=object) != "") & answered
+    if table.labels and given.any():
         truth = positions_among(table.labels, model.classes_)
         wrong, n = int(np.sum((truth != chosen) & given)), int(given.sum())
         print(
             f"Error: {wrong / n:.2%} ({wrong:,} of {n:,} labelled rows)", file=messages
         )
+        hashes = fit.fingerprints(table.X)[given]
+        if seen := np.isin(hashes, fit.record.fingerprints).sum():
+            fault = "equal a training row, and so may flatter the model"
+            print(f"{seen:,} of those {fault}", file=messages)
         if len(unknown := np.flatnonzero(given & (truth < 0))):
             example = printable(table.labels[unknown[0]])
             fault = f"have a label that the model lacks, such as '{example}'"
             print(f"{len(unknown):,} of those {fault}", file=messages)
     if options.output:
         print(f"Wrote {len(chosen):,} predictions to {options.output}")
+
+
+def _bound_at(coverage: float, model: SVM) -> CoverageBound:
+    counts = model.fit_.guarantee
+    if not counts or not (available := guarantee_from(counts, model).by_coverage):
+        raise ValueError(
+            "this model has no bound for any coverage: fit it again with --guarantee. "
+            "--margin shows how sure any model is."
+        )
+    if coverage not in available:
+        raise ValueError(
+            f"--coverage must be one of {', '.join(map(str, available))}, "
+            f"not {coverage:g}"
+        )
+    return available[coverage]
 
 
 def spreadsheet_text(text: str) -> str:

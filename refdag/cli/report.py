@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from refdag import bounds, plots
-from refdag._support.arrays import Labels, Points
 from refdag._support.files import write_bytes, write_text
 from refdag._support.pages import (
     Heading,
@@ -21,11 +20,13 @@ from refdag._support.pages import (
     web_page,
 )
 from refdag._support.text import figure, printable
+from refdag.bounds.holdout import count_test_rows
 from refdag.bounds.summary import DELTA
 from refdag.cli.inputs import labelled_rows, refuse_unused, table_for, with_solver
 from refdag.cli.summary import describe_model, describe_recipe
 from refdag.estimators.base import SVM
 from refdag.estimators.pairwise import DAGSVM, PairwiseSVM
+from refdag.io.cells import Table as Rows
 from refdag.io.model_file import load
 from refdag.plots.style import off_screen, png_of
 from refdag.recipes.recipe import Recipe
@@ -40,15 +41,17 @@ _MOST_DRAWN = 100  # classes; with more, a graph's nodes run into each other
 def run(options: argparse.Namespace) -> None:
     model = with_solver(load(options.model), options.solver)
     folder = options.out or options.model.with_name(f"{options.model.stem}-report")
-    stages = model.fit_.stages
+    stored = model.fit_.guarantee
+    if not options.test:
+        refuse_unused(options, ("group", "independent"), "it needs --test")
     if not options.train and not options.test:
         refuse_unused(options, ("label", "header", "solver"), "no table is read")
     if not isinstance(model, PairwiseSVM):
-        unused = ("train", "radius") + ("delta",) * (not options.test and not stages)
+        unused = ("train", "radius") + ("delta",) * (not options.test and not stored)
         reason = f"the bounds from training rows do not cover {type(model).__name__}"
         refuse_unused(options, unused, reason)
     if options.delta is None:
-        options.delta = stages.delta if stages else DELTA
+        options.delta = stored.delta if stored else DELTA
     report, nodes = _report(model, options), _nodes(model)
     figures = _figures(model, report, options)
 
@@ -58,6 +61,7 @@ def run(options: argparse.Namespace) -> None:
     parts = [
         *report.verdict(_ADVICE),
         *pictures("confusion.png"),
+        *report.coverages(),
         Heading("The model"),
         Lines(describe_model(model)),
         *describe_recipe(Recipe.of(model.fit_.recipe)),
@@ -86,21 +90,27 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _report(model: SVM, options: argparse.Namespace) -> bounds.Report:
-    training = options.train and _labelled(model, options.train, options)[0]
+    training = None
+    if options.train:
+        table, _ = _read(model, options.train, options)
+        training = labelled_rows(table, model.classes_, options.train)[:2]
     report = bounds.report(model, options.delta, training=training, R=options.radius)
-    if options.test:
-        rows, reader = _labelled(model, options.test, options)
-        report = report.with_holdout(reader, *rows, options.delta)
-    return report
+    if not options.test:
+        return report
+    table, reader = _read(model, options.test, options)
+    X, y, groups = labelled_rows(table, model.classes_, options.test)
+    independent = bool(options.independent)
+    counts = count_test_rows(reader, X, y, options.delta, groups, independent)
+    if len(y) < table.X.shape[0]:
+        counts = counts._replace(labelled_only=True)
+    return report.with_test(counts)
 
 
-def _labelled(
-    model: SVM, path: Path, options: argparse.Namespace
-) -> tuple[tuple[Points, Labels], SVM]:
+def _read(model: SVM, path: Path, options: argparse.Namespace) -> tuple[Rows, SVM]:
     table, fit = table_for(model.fit_, path, options)
     for note in table.notes:
         print(printable(f"{path}: {note}"), end="\n\n")
-    return labelled_rows(table, model.classes_, path), model.from_fit(fit)
+    return table, model.from_fit(fit)
 
 
 def _nodes(model: SVM) -> list[dict[str, Any]]:

@@ -1,6 +1,6 @@
 """Everything that fitting produces, as one immutable value."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,10 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from refdag._support.arrays import Ints, freeze
+from refdag._support.arrays import Floats, Ints, Points, freeze, in_parts
+from refdag._support.points import fingerprints
+from refdag.estimators.counts import HoldoutCounts, TwoStageCounts
 from refdag.estimators.evaluator import Evaluator
 from refdag.estimators.nodes import Nodes
 from refdag.estimators.scaling import Scaling
+from refdag.estimators.splits import ROWS
 from refdag.reference.model import Model
 from refdag.reference.voting import Rule
 
@@ -30,6 +33,10 @@ class Provenance(NamedTuple):
     """Reasons why new rows are not drawn as these were."""
     recipe: Mapping[str, Any] | None = None
     """How X was made from its source. `Recipe.of` reads it."""
+    split_by: str = ROWS
+    """Whether the rows are known to come in "groups", or in the order of "time"."""
+    labelled_only: bool = False
+    """Whether rows without a label were left out."""
 
 
 class Record(NamedTuple):
@@ -57,35 +64,10 @@ class Record(NamedTuple):
     caveats: tuple[str, ...]
     class_sizes: Ints | None = None
     """The training rows of each class, where they are known."""
-
-
-class Stages(NamedTuple):
-    """The counts behind `refdag.bounds.guarantee`, on the rows of its second stage.
-
-    Classes are positions among the model's own. Any that it lacks come after those.
-    """
-
-    delta: float
-    first_classes: int
-    """How many the first stage had."""
-    confusion: Sequence[Sequence[int]]
-    """(class, the first model's choice, rows), for each such pair that occurs."""
-    late_errors: Sequence[int]
-    """For each class, the rows that only the second model gets wrong."""
-    caveats: Sequence[str]
-
-    @property
-    def matrix(self) -> Ints:
-        matrix = np.zeros((len(self.late_errors),) * 2, dtype=np.intp)
-        truth, choice, rows = np.transpose(self.confusion)
-        matrix[truth, choice] = rows
-        return matrix
-
-    @property
-    def counts(self) -> Ints:
-        """For each class: its rows, the first model's errors, and the late ones."""
-        rows = self.matrix.sum(axis=1)
-        return np.column_stack([rows, rows - self.matrix.diagonal(), self.late_errors])
+    ranges: Floats | None = None
+    """Each feature's least and greatest value, shape (2, d), for dense rows."""
+    split_by: str = ROWS
+    labelled_only: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,8 +83,8 @@ class Fit:
     feature_names: tuple[str, ...] | None
     record: Record
     recipe: Mapping[str, Any] | None
-    stages: Stages | None = None
-    """They hold for this rule alone."""
+    guarantee: HoldoutCounts | TwoStageCounts | None = None
+    """It holds for this rule alone."""
 
     def __post_init__(self) -> None:
         model, record = self.model, self.record
@@ -118,6 +100,11 @@ class Fit:
     def nodes(self) -> Nodes:
         assert isinstance(self.model.nodes, Nodes)
         return self.model.nodes
+
+    def fingerprints(self, X: Points) -> NDArray[np.uint64]:
+        """Of rows of features, to compare with those in the `record`."""
+        width = self.features if isinstance(self.model.vectors, np.ndarray) else 1
+        return in_parts(lambda p: fingerprints(self.evaluator.prepared(p)), X, width)
 
     @cached_property
     def evaluator(self) -> Evaluator:

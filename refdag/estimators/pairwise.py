@@ -63,8 +63,9 @@ class PairwiseSVM(SVM):
         params = {**self.fit_.params, **changes}
         params |= {"n_jobs": self.n_jobs, "verbose": self.verbose}
         own = {name: params[name] for name in kind.default_params()}
-        stages = self.fit_.stages if rule == self.fit_.rule else None
-        return kind.from_fit(replace(self.fit_, params=own, rule=rule, stages=stages))
+        guarantee = self.fit_.guarantee if rule == self.fit_.rule else None
+        fit = replace(self.fit_, params=own, rule=rule, guarantee=guarantee)
+        return kind.from_fit(fit)
 
 
 class MaxWinsSVM(PairwiseSVM):

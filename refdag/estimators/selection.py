@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from refdag.estimators.fit import Provenance
 from refdag.estimators.one_vs_rest import OneVsRestSVM
 from refdag.estimators.pairwise import DAGSVM, MaxWinsSVM
 from refdag.estimators.solvers import check_route
-from refdag.estimators.splits import make_splits
+from refdag.estimators.splits import Grouping, make_splits
 from refdag.estimators.training.data import TrainingData
 from refdag.estimators.training.parameters import kernel_of
 from refdag.estimators.training.record import model_of
@@ -124,11 +125,30 @@ class Selection(Shown):
             if self.metric == "balanced"
             else "Validation error"
         )
-        return [
-            Table(
-                ("Rule", f"Best of {len(self.kernels) * len(self.C)}", error), rows, 2
-            )
-        ]
+        header = "Rule", f"Best of {len(self.kernels) * len(self.C)}", error
+        return [Table(header, rows, 2), *self._edges(next(iter(self.errors)))]
+
+    def _edges(self, rule: str) -> list[str]:
+        """A sentence for each parameter whose best value is at an end of the grid."""
+        errors, best, said = self.errors[rule].ravel(), self.best_params(rule), []
+        grid = [kernel | {"C": C} for kernel in self.kernels for C in self.C]
+        for name in ("C", "gamma", "sigma"):
+            if not isinstance(best.get(name), Real) or best[name] == math.inf:
+                continue
+            rivals = [
+                (params[name], error)
+                for params, error in zip(grid, errors, strict=True)
+                if isinstance(params.get(name), Real) and params[name] != best[name]
+            ]
+            sides = {value < best[name] for value, _ in rivals}
+            is_tie = any(error == self.best_error(rule) for _, error in rivals)
+            if len(sides) == 1 and not is_tie:
+                end = "largest" if sides.pop() else "smallest"
+                said.append(
+                    f"The best {name} for {rule}, {figure(best[name])}, is at the edge "
+                    f"of the grid: the {end} tried. One beyond it may do better."
+                )
+        return said
 
     def __repr__(self) -> str:
         rule, count = next(iter(self.errors)), len(self.kernels) * len(self.C)
@@ -158,6 +178,8 @@ def select(
     kernels: Iterable[str | Mapping[str, Any]] = ("rbf",),
     validation: tuple[Any, Any] | None = None,
     folds: int | Iterable[tuple[Ints, Ints]] | None = None,
+    groups: Any = None,
+    time: Any = None,
     rules: Sequence[str] = ("dagsvm", "max-wins", "and-gate"),
     metric: str = "error",
     class_weight: Any = None,
@@ -179,6 +201,9 @@ def select(
         kernels: Each is a name, a kernel, or a dict of an estimator's parameters.
         validation: (X, y) to hold out. The paper's default is 30 % of each class.
         folds: In place of that, a number of folds, or (train, test) indices.
+        groups: Each row's group, such as its patient. No split then parts a group.
+        time: Each row's date, or any number that orders the rows. The latest rows are
+            then held out, and each of several folds is predicted from earlier rows.
         rules: Among "dagsvm", "max-wins", "and-gate" and "1-v-r". The first three read
             the same fits. An abstention counts as an error.
         metric: "error", or "balanced" for the mean of the classes' own errors.
@@ -210,7 +235,8 @@ def select(
     }
     whole = TrainingData.of(rows, labels, None, shared)
     candidates, grids = _candidates(whole, kernels, gamma, sigma)
-    rows, labels, splits = make_splits(rows, labels, validation, folds, seed)
+    grouping = Grouping.of(len(labels), groups, time)
+    rows, labels, splits = make_splits(rows, labels, grouping, validation, folds, seed)
 
     classes, codes = encode(labels)  # which also checks the validation labels
     tested = np.concatenate([np.arange(len(codes))[test] for _, test in splits])
@@ -235,7 +261,11 @@ def select(
         C=Cs,
         errors={rule: errors[:, k] for k, rule in enumerate(rules)},
         shared=shared | {"n_jobs": n_jobs, "verbose": verbose},
-        provenance=Provenance(len(candidates) * len(Cs) * grids, fingerprints(rows)),
+        provenance=Provenance(
+            candidates=len(candidates) * len(Cs) * grids,
+            chosen_on=fingerprints(rows),
+            split_by=grouping.by,
+        ),
         metric=metric,
     )
 

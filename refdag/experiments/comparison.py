@@ -1,22 +1,23 @@
 """The paper's experiment on any data: 1-v-r, Max Wins and DAGSVM side by side."""
 
 import math
-import time
 from collections.abc import Iterable, Mapping
+from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from refdag._support.arrays import Labels, Points, batches
+from refdag._support.arrays import Ints, Labels, Points, batches
 from refdag._support.labels import as_labels
 from refdag._support.validation import as_rows, column_names
 from refdag._support.workers import Workers
 from refdag.estimators.base import SVM
 from refdag.estimators.fit import Provenance
+from refdag.estimators.foreign import indexable, rows_at
 from refdag.estimators.one_vs_rest import OneVsRestSVM
 from refdag.estimators.pairwise import DAGSVM, PairwiseSVM
 from refdag.estimators.selection import select
-from refdag.estimators.splits import held_out
+from refdag.estimators.splits import Grouping, held_out
 from refdag.experiments.results import METHODS, Comparison, Row
 
 _ROWS_PER_TICK = 2**16  # of the progress bar: about a second
@@ -31,6 +32,9 @@ def compare(
     C: Iterable[float] = (1, 10, 100, 1000),
     sigma: Iterable[float] | None = None,
     validation: tuple[Any, Any] | None = None,
+    groups: Any = None,
+    groups_test: Any = None,
+    time: Any = None,
     settings: Mapping[str, tuple[float, float]] | None = None,
     methods: Iterable[str] = METHODS,
     scale: bool = True,
@@ -52,6 +56,11 @@ def compare(
         C: The values of C to choose from.
         sigma: The widths to choose from. By default they are those of `select`.
         validation: (X, y) to choose on, in place of a part of the training rows.
+        groups: Each row's group, such as its patient. No split then parts a group, and
+            the intervals and tests count groups.
+        groups_test: The same for the rows of `X_test`.
+        time: Each row's date, or any number that orders the rows. Each split then
+            holds out the latest rows.
         settings: Each method's (σ, C), in place of any choice.
         methods: "dagsvm", with one or both of "1-v-r" and "max-wins".
         scale: Whether to map each feature's training range onto [-1, 1].
@@ -69,14 +78,23 @@ def compare(
     methods = [method for method in METHODS if method in asked]
     if settings is not None and not asked <= settings.keys():
         raise ValueError(f"settings needs a (sigma, C) for each of {methods}")
-    X, y, X_test, y_test = _parts(X, y, X_test, y_test, seed)
+    y = as_labels(y, as_rows(X).shape[0])
+    grouping = Grouping.of(len(y), groups, time)
+    train: Ints = np.arange(len(y))
+    if X_test is None and y_test is None and groups_test is None:
+        train, test = held_out(y, grouping, seed)
+        X = indexable(X)
+        X, y, X_test, y_test = rows_at(X, train), y[train], rows_at(X, test), y[test]
+        groups_test = grouping.keywords(test).get("groups")
+    X_test, y_test = _test_rows(X, y, X_test, y_test)
+    test_grouping = Grouping.of(len(y_test), groups_test)
     shared: dict[str, Any] = {
         "scale": scale,
         "n_jobs": n_jobs,
         "verbose": verbose,
         "solver": solver,
     }
-    provenance = Provenance()
+    provenance = Provenance(split_by=grouping.by)
     if settings is None:
         grid: dict[str, Any] = {
             "C": C,
@@ -84,6 +102,8 @@ def compare(
             "validation": validation,
             "seed": seed,
         }
+        if validation is None:
+            grid |= grouping.keywords(train)
         selection = select(X, y, rules=methods, **grid, **shared)
         best = {m: selection.best_params(m) for m in methods}
         provenance = selection.provenance
@@ -100,10 +120,10 @@ def compare(
         if key not in fits:  # Max Wins and DAGSVM share their pairs where they can
             kind = OneVsRestSVM if key[0] else DAGSVM
             model: SVM = kind(penalty, sigma=width, **shared)
-            start = time.perf_counter()
+            start = perf_counter()
             fits[key] = (
                 model.fit(X, y, provenance=provenance),
-                time.perf_counter() - start,
+                perf_counter() - start,
             )
         model, seconds = fits[key]
         if method == "max-wins" and isinstance(model, PairwiseSVM):
@@ -114,34 +134,22 @@ def compare(
             width, penalty, error, evaluations, _size(model) / 1000, seconds
         )
         models[method], predictions[method] = model, labels
-    return Comparison(rows, models, predictions, y_test)
+    return Comparison(rows, models, predictions, y_test, test_grouping.codes)
 
 
-def _parts(
-    X: Any, y: Any, X_test: Any, y_test: Any, seed: int
-) -> tuple[Any, Labels, Points, Labels]:
-    """The training rows and the test rows, checked before any work."""
-    rows = as_rows(X)
-    y = as_labels(y, rows.shape[0])
-    if (X_test is None) != (y_test is None):
+def _test_rows(X: Any, y: Labels, X_test: Any, y_test: Any) -> tuple[Points, Labels]:
+    """The test rows, checked before any work."""
+    if X_test is None or y_test is None:
         raise ValueError("give both X_test and y_test, or neither")
-    if X_test is None:
-        train, test = held_out(y, seed)
-        return (
-            X.iloc[train] if hasattr(X, "iloc") else rows[train],
-            y[train],
-            rows[test],
-            y[test],
-        )
     names, test_rows = (column_names(X), column_names(X_test)), as_rows(X_test)
-    if test_rows.shape[1] != rows.shape[1] or (all(names) and names[0] != names[1]):
+    if test_rows.shape[1] != np.shape(X)[1] or (all(names) and names[0] != names[1]):
         raise ValueError("X_test must have the columns of X, in their order")
     y_test = as_labels(y_test, test_rows.shape[0])
     if not set(y.tolist()) & set(y_test.tolist()):
         raise ValueError(
             f"y_test has no class of y: {y_test[0]!r} is not like {y[0]!r}"
         )
-    return X, y, test_rows, y_test
+    return test_rows, y_test
 
 
 def _tried(model: SVM, X: Points, title: str) -> tuple[Labels, float]:

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from refdag._support.arrays import Labels
+from refdag._support.arrays import Ints, Labels
 from refdag._support.pages import Part, Shown, Table
 from refdag._support.text import figure
-from refdag.bounds import clopper_pearson
+from refdag.bounds.counting import effective_rows
+from refdag.bounds.formulas import interval
 from refdag.estimators.base import SVM
 
 if TYPE_CHECKING:
@@ -40,7 +41,10 @@ class Row(NamedTuple):
 
 
 class McNemar(NamedTuple):
-    """The test rows on which just one of a rival and DAGSVM is right."""
+    """The test rows on which just one of a rival and DAGSVM is right.
+
+    With groups, these count the groups in which that one makes fewer errors.
+    """
 
     only_rival_right: int
     only_dagsvm_right: int
@@ -63,6 +67,7 @@ class Comparison(Shown):
         models: Each method's fitted model.
         predictions: Its labels for the test rows.
         y_test: The true ones.
+        groups: A number for each test row's group. Without groups, no two are equal.
 
     >>> X, y = np.arange(60.0)[:, None], np.arange(60) // 20
     >>> print(refdag.compare(X, y, C=[100], sigma=[1]).to_latex())
@@ -74,24 +79,27 @@ class Comparison(Shown):
     models: dict[str, SVM]
     predictions: dict[str, Labels]
     y_test: Labels
+    groups: Ints
 
     @property
     def intervals(self) -> dict[str, tuple[float, float]]:
         """Each error's exact binomial interval at 95 %, in percent."""
-        n, found = len(self.y_test), {}
+        found, worth = {}, effective_rows(self.groups)
         for method, labels in self.predictions.items():
-            errors = int(np.sum(labels != self.y_test))
-            low = 1 - clopper_pearson(n - errors, n, LEVEL / 2)
-            found[method] = 100 * low, 100 * clopper_pearson(errors, n, LEVEL / 2)
+            low, high = interval(float(np.mean(labels != self.y_test)), worth, LEVEL)
+            found[method] = 100 * low, 100 * high
         return found
 
     @property
     def tests(self) -> dict[str, McNemar]:
         """McNemar's test of each rival against DAGSVM."""
-        right = {m: labels == self.y_test for m, labels in self.predictions.items()}
+        right = {
+            method: np.bincount(self.groups, labels == self.y_test)
+            for method, labels in self.predictions.items()
+        }
         ours = right.pop("dagsvm")
         return {
-            m: McNemar(int(np.sum(r & ~ours)), int(np.sum(ours & ~r)))
+            m: McNemar(int(np.sum(r > ours)), int(np.sum(ours > r)))
             for m, r in right.items()
         }
 
@@ -140,10 +148,10 @@ class Comparison(Shown):
 
     def parts(self) -> list[Part]:
         m, (table, *tests) = self.models["dagsvm"].fit_.record.rows, self._tables()
-        parts: list[Part] = [
-            f"Fitted on {m:,} rows, and tried on {len(self.y_test):,}.",
-            table,
-        ]
+        summary = f"Fitted on {m:,} rows, and tried on {len(self.y_test):,}."
+        if (groups := len(set(self.groups))) < len(self.groups):
+            summary += f" The intervals and tests count their {groups:,} groups."
+        parts: list[Part] = [summary, table]
         return parts + ["McNemar's test against DAGSVM:", *tests] * bool(tests)
 
     def to_markdown(self) -> str:

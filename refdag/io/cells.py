@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from refdag._support.arrays import Points
+from refdag._support.arrays import Floats, Ints, Points
 from refdag.io.columns import Row
 from refdag.recipes.cells import Cells, is_gap, parsed
 from refdag.recipes.recipe import Recipe
@@ -38,6 +38,7 @@ class Table(NamedTuple):
     """What the reader decided, for the user to see."""
     carried: Sequence[tuple[str, list[str]]] = ()
     """Columns to be written out again, with their names."""
+    groups: list[str] | None = None
 
 
 class Training(NamedTuple):
@@ -49,6 +50,10 @@ class Training(NamedTuple):
     notes: tuple[str, ...] = ()
     caveats: tuple[str, ...] = ()
     """Reasons why new rows will not be drawn as these were."""
+    groups: Ints | None = None
+    time: Floats | None = None
+    labelled_only: bool = False
+    """Whether rows without a label were left out."""
 
 
 @dataclass(frozen=True)

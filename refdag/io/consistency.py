@@ -8,8 +8,9 @@ import numpy as np
 
 from refdag._support.arrays import Labels
 from refdag._support.errors import ModelFileError
-from refdag.estimators.fit import Stages
+from refdag.estimators.counts import HoldoutCounts, TwoStageCounts
 from refdag.estimators.nodes import NUMBERS
+from refdag.estimators.splits import GROUPS, ROWS, TIME
 from refdag.io.archive import Arrays, Header, vectors_of
 from refdag.recipes.recipe import CATEGORY, LABEL, NUMBER, ROLES, Recipe
 
@@ -48,13 +49,16 @@ def check_consistent(header: Header, arrays: Arrays, is_pairwise: bool) -> None:
     require("kernel", _is_kernel(**header["kernel"]))
     require("solver", header["params"]["solver"] in ("fast", "textbook"))
     counts = [record[key] for key in ("rows", "candidates", "repeated", "dropped")]
-    require(
-        "record", all(type(n) is int and n >= 0 for n in counts) and min(counts[:2])
-    )
+    require("record", _are_counts(*counts) and min(counts[:2]))
     if header["recipe"]:
         require("recipe", _is_recipe(Recipe.of(header["recipe"]), d))
     if header["guarantee"]:
-        require("guarantee", _is_guarantee(Stages(**header["guarantee"]), N))
+        require(
+            "guarantee", _is_holdout(HoldoutCounts.from_data(header["guarantee"]), N)
+        )
+    if header["two_stage"]:
+        require("guarantee", _is_two_stage(TwoStageCounts(**header["two_stage"]), N))
+    require("record", record.get("split_by", ROWS) in (ROWS, GROUPS, TIME))
     if "class_sizes" in arrays:
         require("class_sizes", indices("class_sizes", N, rows).sum() == record["rows"])
 
@@ -77,6 +81,9 @@ def check_consistent(header: Header, arrays: Arrays, is_pairwise: bool) -> None:
         radius = arrays["scale_radius"]
         require("scale_radius", radius.shape == numbers("scale_centre", (d,)).shape)
         require("scale_radius", "vectors" in arrays and (radius > 0).all())
+
+    if "ranges" in arrays:
+        require("ranges", arrays["ranges"].shape == (2, d))
 
     entries = len(arrays["node_support"])
     starts = indices("node_starts", K + 1, entries + 1, ascending=True)
@@ -116,17 +123,36 @@ def _is_recipe(recipe: Recipe, features: int) -> bool:
     return shape == (None, features, 1)
 
 
-def _is_guarantee(stages: Stages, classes: int) -> bool:
-    numbers = [*chain(*stages.confusion), *stages.late_errors, stages.first_classes]
-    if not all(type(n) is int and n >= 0 for n in numbers) or not stages.first_classes:
-        return False
-    n, early, late = stages.counts.T
+def _is_holdout(counts: HoldoutCounts, model_classes: int) -> bool:
+    N = model_classes + len(counts.classes)
+    errors = [counts.total, *counts.by_class, *(e for _, _, e in counts.by_coverage)]
     return (
-        0 < stages.delta < 1
+        _are_counts(*chain(*errors, *counts.confusion), counts.candidates - 1)
+        and all(e.errors <= e.rows >= e.unseen_rows >= e.unseen_errors for e in errors)
+        and all(max(cell[:2]) < N for cell in counts.confusion)
+        and all(math.isfinite(threshold) for _, threshold, _ in counts.by_coverage)
+        and np.shape(counts.effective_rows) == (len(counts.by_class), 2) == (N, 2)
+        and counts.split_by in (ROWS, GROUPS, TIME)
+        and counts.total.rows > 0
+        and 0 < counts.delta < 1
+    )
+
+
+def _is_two_stage(counts: TwoStageCounts, classes: int) -> bool:
+    cells = chain(*counts.confusion)
+    if not _are_counts(*cells, *counts.late_errors, counts.first_classes - 1):
+        return False
+    early, late, n = counts.by_class.T
+    return (
+        0 < counts.delta < 1
         and len(n) >= classes
         and n.any()
         and all(early + late <= n)
     )
+
+
+def _are_counts(*numbers: Any) -> bool:
+    return all(type(n) is int and n >= 0 for n in numbers)
 
 
 def _precedes(a: Any, b: Any) -> bool:

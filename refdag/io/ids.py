@@ -1,73 +1,116 @@
-"""Telling a column that numbers the rows from a feature.
+"""Telling an id from a feature, and the ids that mark groups of rows.
 
 In a table that is sorted by class an id predicts the class perfectly, on those rows
-alone. So it is left out, by its name or by its values.
+alone. So a column is left out if it is named as an id, or if it counts.
 """
 
-import math
 import re
 import unicodedata
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaln
 
-from refdag._support.arrays import Floats
-from refdag.recipes.cells import Cells
+from refdag._support.arrays import Floats, Ints
 
-# What people, R, pandas and spreadsheets call an id, with the least share of its values
-# that must differ. A subject's id may come back for each of a few visits.
-_NAMES = {
-    re.compile(r"id|row ?(id|names?)|unnamed \d+( \d+)?"): 0,
-    re.compile(r"(.* )?(id|uuid|no|nr)|.* number"): 1 / 3,
-    re.compile(r"(.* )?(key|index|row)|"): 0.9,
-}
+# What people, R, pandas and spreadsheets call these columns, in lower case.
+_ROW_ID = re.compile(r"|id|row ?(id|names?)|unnamed \d+( \d+)?")
+_ID = re.compile(r"(.* )?(id|uuid)")
+_ID_IF_TEXT = re.compile(r"(.* )?(no|nr|number|key|index|row)")
+_GROUP_IF_IN_RUNS = re.compile(r"(.* )?(no|nr|number|subject|patient|participant)")
 
-_NEARLY_ALL = 0.9  # of an id's values differ; a row may have been entered twice
-_FEW = 10  # distinct values that repeat are a feature, unless the name is beyond doubt
-_CHANCE = 1e-3  # that some measurement in a table is taken for an id by its values
-_WHOLE = 2.0**53  # every float beyond this is a whole number
+_MANY = 20  # values; a column with fewer, such as a store's id, is a useful feature
+_SHORTEST_COUNT = 7  # rows; fewer rise by one too easily by chance
+_MOSTLY = 0.75
+_NEARLY_ALL = 0.97  # of an id's values differ; a row may have been entered twice
+_LARGEST_WHOLE = 2.0**53  # every float beyond this is a whole number
 
 
-def is_named_as_id(name: str | None, cells: Cells, column: int) -> bool:
-    """Whether a column's name says so, and its values do not speak against it."""
-    if name is None:
-        return False
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
-    words = " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
-    shares = [share for form, share in _NAMES.items() if form.fullmatch(words)]
-    if not shares or (cells.numbers[:, column] % 1 > 0).any():
-        return False
-    distinct = len(cells.texts(column)[0])
-    is_few = shares[0] and distinct <= _FEW and distinct < len(cells.lines)
-    return not is_few and distinct >= shares[0] * len(cells.lines)
+class Candidate(NamedTuple):
+    """A column that may be an id."""
+
+    name: str | None
+    codes: Ints
+    """Equal cells have equal codes. They count from 0, and skip none."""
+    numbers: Floats
+    """NaN where a cell holds no number."""
+
+    @property
+    def is_id(self) -> bool:
+        return self._is_named_as_id or self._counts
+
+    @property
+    def leaks(self) -> bool:
+        """Whether it is an id beyond doubt, which as a feature voids the bounds."""
+        if self._is_named_as_id or self._rises_by_one:
+            return True
+        steps = np.diff(np.unique(self.numbers))
+        return self._counts and bool(np.mean(steps == 1) >= _NEARLY_ALL)
+
+    @property
+    def marks_groups(self) -> bool:
+        sizes = np.bincount(self.codes)
+        if len(sizes) < _MANY or sizes[sizes > 1].sum() < _MANY or self._has_fractions:
+            return False
+        if self._is_named(_ROW_ID):  # it may count the rows of several joined files
+            return not self._counts
+        runs = 1 + np.count_nonzero(np.diff(self.codes))
+        is_in_runs = runs == len(sizes) and not self._counts
+        return self._is_named_as_id or (
+            self._is_named(_GROUP_IF_IN_RUNS) and is_in_runs
+        )
+
+    def _is_named(self, form: re.Pattern[str]) -> bool:
+        if self.name is None:
+            return False
+        name = unicodedata.normalize("NFKC", self.name)
+        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
+        return bool(form.fullmatch(" ".join(re.findall(r"[^\W_]+", spaced))))
+
+    @property
+    def _has_fractions(self) -> bool:
+        return bool((self.numbers % 1 > 0).any())
+
+    @property
+    def _is_named_as_id(self) -> bool:
+        distinct, rows = int(self.codes.max()) + 1, len(self.codes)
+        if self._is_named(_ROW_ID) or self._is_named(_ID):
+            return not self._has_fractions and distinct >= min(_MANY, rows)
+        is_text = bool(np.isnan(self.numbers).all())
+        return (
+            self._is_named(_ID_IF_TEXT) and is_text and distinct >= _NEARLY_ALL * rows
+        )
+
+    @property
+    def _is_whole(self) -> bool:
+        is_exact = bool((np.abs(self.numbers) <= _LARGEST_WHOLE).all())
+        return is_exact and not self._has_fractions
+
+    @property
+    def _rises_by_one(self) -> bool:
+        if len(self.numbers) < _SHORTEST_COUNT or not self._is_whole:
+            return False
+        is_long = self.codes.max() + 1 >= min(_MANY, len(self.codes))
+        return bool(is_long and np.mean(np.diff(self.numbers) == 1) > _MOSTLY)
+
+    @property
+    def _counts(self) -> bool:
+        """Whether the values rise by one, or all differ and fill much of their range.
+
+        Measurements that lay so close together would repeat far more often.
+        """
+        if self._rises_by_one:
+            return True
+        distinct = int(self.codes.max()) + 1
+        if distinct < max(_MANY, _NEARLY_ALL * len(self.codes)) or not self._is_whole:
+            return False
+        steps = np.diff(np.unique(self.numbers)).astype(np.int64)
+        return bool(np.median(steps) == np.gcd.reduce(steps))
 
 
-def numbering_columns(X: Floats) -> list[int]:
-    """The columns of whole numbers that repeat too seldom to be measurements.
-
-    The first column also counts if it only rises or only falls.
-    """
-    n, d = X.shape
-    limit, found = math.log(_CHANCE / d), []
-    whole = ((np.round(X) == X) & (np.abs(X) <= _WHOLE)).all(axis=0)
-    for k in np.flatnonzero(whole).tolist():
-        gaps = np.diff(np.unique(X[:, k])).astype(np.int64)
-        if len(gaps) < max(1, _NEARLY_ALL * n - 1):
-            continue
-        in_order = k == 0 and abs(np.sign(np.diff(X[:, k])).sum()) == n - 1
-        in_order &= math.log(2 / _CHANCE) < gammaln(n + 1)  # and not by chance
-        if in_order or _log_chance(gaps // np.gcd.reduce(gaps), n) < limit:
-            found.append(k)
-    return found
-
-
-def _log_chance(gaps: Floats, n: int) -> float:
-    """That n independent draws, as close together as these, repeat as seldom."""
-    distinct = len(gaps) + 1
-    repeats = n - distinct
-    # The values that there are to draw from. Random gaps have a median of ln 2 times
-    # their mean, and a median is not misled by the gaps between blocks of ids.
-    values = min(float(gaps.sum()) + 1, distinct * float(np.median(gaps)) / math.log(2))
-    all_new = np.log1p(-np.arange(distinct) / values).sum()
-    which = gammaln(n + 1) - gammaln(distinct + 1) - gammaln(repeats + 1)
-    return float(all_new + which + repeats * math.log(distinct / values))
+def outermost(columns: dict[int, Ints]) -> int | None:
+    """Of these columns of groups, the one in which all the others are nested."""
+    k, outer = min(columns.items(), key=lambda item: item[1].max())
+    for inner in columns.values():
+        if np.unique([inner, outer], axis=1).shape[1] > inner.max() + 1:
+            return None
+    return k

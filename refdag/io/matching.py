@@ -19,15 +19,16 @@ from refdag.io.columns import (
 from refdag.io.rows import rows_of
 from refdag.recipes.cells import is_gap, is_word, positions_among
 from refdag.recipes.names import Header
-from refdag.recipes.recipe import FEATURES, ID, LABEL, NUMBER, Column, Recipe
+from refdag.recipes.recipe import FEATURES, GROUP, ID, LABEL, NUMBER, Column, Recipe
 
 
 class _Match(NamedTuple):
-    """The columns of the features, of the labels and of the ids."""
+    """The columns of the features, of the labels, of the ids and of any groups."""
 
     features: list[int]
     label: int | None
     ids: list[int]
+    groups: list[int]
 
 
 def read_rows(
@@ -39,6 +40,7 @@ def read_rows(
     unlabelled: bool = False,
     with_ids: bool = False,
     carry: Sequence[str] = (),
+    group: str | None = None,
 ) -> Table:
     """The rows of a table as the model's features, and any columns to carry."""
     names = [column.name for column in recipe.sources.values() if column.name]
@@ -59,7 +61,7 @@ def read_rows(
                 starts_with_header(
                     top, m.label, label or label_name, known, every - {*m.features}
                 )
-                for m in matches or [_Match([*every], given, [])]
+                for m in matches or [_Match([*every], given, [], [])]
             )
         if header and names:
             match = _by_name(first, recipe, matches, given, unlabelled)
@@ -77,7 +79,8 @@ def read_rows(
                 "it has no column that fit took for an id: use --carry NAME"
             )
         carried = match.ids * with_ids + [find_column(top, c, header) for c in carry]
-        verbatim = carried if match.label is None else [*carried, match.label]
+        grouped = [find_column(top, group, header)] if group else match.groups
+        verbatim = [k for k in (*carried, *grouped, match.label) if k is not None]
         layout = Layout(width, decimal_comma, match.features, verbatim)
         cells, texts, _ = read_cells(chain(top[bool(header) :], rest), layout)
         X, notes = recipe.applied(cells)
@@ -88,7 +91,7 @@ def read_rows(
         labels = ["" if text in gaps else text for text in texts[match.label]]
     titles = [cell.strip() * bool(header) for cell in first.cells]
     kept = [(titles[k] or f"column {k + 1}", texts[k]) for k in dict.fromkeys(carried)]
-    return Table(X, labels, tuple(notes), kept)
+    return Table(X, labels, tuple(notes), kept, texts[grouped[0]] if grouped else None)
 
 
 def _is_known(cells: list[str], match: _Match, recipe: Recipe) -> bool:
@@ -116,10 +119,12 @@ def _by_name(
         name = next(c.name for c in recipe.columns if c.role == LABEL)
         found = header.find(name) if name else [match.label for match in matches]
         label = next((k for k in found if k not in features), None)
-    ids = [
-        k for c in recipe.columns if c.role == ID for k in header.find(c.name or "")[:1]
-    ]
-    return _Match(features, label, ids)
+
+    def having(*roles: str) -> list[int]:
+        names = (c.name or "" for c in recipe.columns if c.role in roles)
+        return [k for name in names for k in header.find(name)[:1]]
+
+    return _Match(features, label, having(ID, GROUP), having(GROUP))
 
 
 def _by_position(
@@ -141,7 +146,8 @@ def _by_position(
                 _Match(
                     [k for k, r in zip(places, form, strict=True) if r in FEATURES],
                     places[form.index(LABEL)] if LABEL in form else label,
-                    [k for k, r in zip(places, form, strict=True) if r == ID],
+                    [k for k, r in zip(places, form, strict=True) if r in (ID, GROUP)],
+                    [k for k, r in zip(places, form, strict=True) if r == GROUP],
                 )
                 for form in fitting
             ]
@@ -154,7 +160,7 @@ def _likeliest(
     """The one reading with numbers where they belong, and mostly classes as labels."""
 
     def is_likely(match: _Match) -> bool:
-        features, label, _ = match
+        features, label = match[:2]
         labels = [] if label is None else list(filter(None, cells_of(rows, label)))
         if labels and np.mean(positions_among(labels, classes) >= 0) < 1 / 2:
             return False

@@ -7,7 +7,7 @@ from refdag._support.points import fingerprints
 from refdag.io.archive import Arrays, Header, vectors_of
 from refdag.recipes.recipe import Recipe
 
-VERSION = 2
+VERSION = 3
 
 
 def migrated(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
@@ -18,7 +18,18 @@ def migrated(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
         )
     if header["version"] == 1:
         header, arrays = _from_version_1(header, arrays)
+    if header["version"] <= 2:
+        header, arrays = _from_version_2(header, arrays)
     return header, arrays
+
+
+def _from_version_2(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
+    """Its guarantee is a two-stage one. Only its scaling knows the training ranges."""
+    if "scale_centre" in arrays:
+        centre, radius = arrays["scale_centre"], arrays["scale_radius"]
+        radius = np.nan_to_num(radius, posinf=0)
+        arrays = arrays | {"ranges": np.array([centre - radius, centre + radius])}
+    return header | {"guarantee": None, "two_stage": header["guarantee"]}, arrays
 
 
 def _from_version_1(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:

@@ -10,7 +10,8 @@ import numpy as np
 
 from refdag._support.errors import ModelFileError
 from refdag.estimators.base import SVM
-from refdag.estimators.fit import Fit, Record, Stages
+from refdag.estimators.counts import HoldoutCounts, TwoStageCounts
+from refdag.estimators.fit import Fit, Record
 from refdag.estimators.kernels import BUILT_IN, Precomputed
 from refdag.estimators.nodes import NUMBERS, Nodes
 from refdag.estimators.one_vs_rest import OneVsRestSVM
@@ -25,6 +26,7 @@ from refdag.reference.voting import Dag, Largest, MaxWins, Rule
 _ESTIMATORS: dict[str, type[SVM]] = {
     kind.__name__: kind for kind in (CompressedDAGSVM, DAGSVM, MaxWinsSVM, OneVsRestSVM)
 }
+_RECORD_ARRAYS = "picked", "fingerprints", "class_sizes", "ranges"
 _KERNEL_NAMES = BUILT_IN | {Precomputed: "precomputed"}
 
 
@@ -86,7 +88,8 @@ def _header(estimator: SVM) -> Header:
     if params["C"] == math.inf:
         params["C"] = "inf"
     record = fit.record._asdict()
-    del record["picked"], record["fingerprints"], record["class_sizes"]
+    for name in _RECORD_ARRAYS:
+        del record[name]
     return {
         "format": "refdag",
         "version": VERSION,
@@ -99,8 +102,18 @@ def _header(estimator: SVM) -> Header:
         "feature_names": fit.feature_names,
         "recipe": fit.recipe,
         "record": record,
-        "guarantee": fit.stages and fit.stages._asdict(),
+        "guarantee": _counts(fit, HoldoutCounts),
+        "two_stage": _counts(fit, TwoStageCounts),
     }
+
+
+def _counts(fit: Fit, kind: type[HoldoutCounts | TwoStageCounts]) -> Header | None:
+    if not isinstance(fit.guarantee, kind):
+        return None
+    fields = fit.guarantee._asdict()
+    if "classes" in fields:  # the model's own are stored already
+        fields["classes"] = fields["classes"][len(fit.model.classes) :]
+    return {name: _plain(value) for name, value in fields.items()}
 
 
 def _plain(value: Any) -> Any:
@@ -130,8 +143,6 @@ def _arrays(fit: Fit) -> Arrays:
     arrays: Arrays = {
         "support": model.support,
         "vector_classes": model.vector_classes,
-        "picked": fit.record.picked,
-        "fingerprints": fit.record.fingerprints,
         "radius": np.array(model.R),
         "node_starts": nodes.starts.astype(np.int64),
         "node_support": nodes.support.astype(np.int64),
@@ -140,8 +151,9 @@ def _arrays(fit: Fit) -> Arrays:
     }
     if not model.classes.dtype.hasobject:
         arrays["classes"] = model.classes
-    if fit.record.class_sizes is not None:
-        arrays["class_sizes"] = fit.record.class_sizes
+    for name in _RECORD_ARRAYS:
+        if (array := getattr(fit.record, name)) is not None:
+            arrays[name] = array
     if fit.scaling:
         arrays |= {
             "scale_centre": fit.scaling.centre,
@@ -169,6 +181,11 @@ def _fit(kind: type[SVM], header: Header, arrays: Arrays) -> Fit:
     if "scale_centre" in arrays:
         scaling = Scaling(arrays["scale_centre"], arrays["scale_radius"])
     record = {name: _restored(value) for name, value in header["record"].items()}
+    record |= {name: arrays.get(name) for name in _RECORD_ARRAYS}
+    guarantee = header["two_stage"] and TwoStageCounts(**header["two_stage"])
+    if counts := header["guarantee"]:
+        classes = [*model.classes.tolist(), *_restored(counts["classes"])]
+        guarantee = HoldoutCounts.from_data(counts | {"classes": classes})
     return Fit(
         params=params,
         model=model,
@@ -176,14 +193,9 @@ def _fit(kind: type[SVM], header: Header, arrays: Arrays) -> Fit:
         scaling=scaling,
         features=header["features"],
         feature_names=_restored(header["feature_names"]),
-        record=Record(
-            picked=arrays["picked"],
-            fingerprints=arrays["fingerprints"],
-            class_sizes=arrays.get("class_sizes"),
-            **record,
-        ),
+        record=Record(**record),
         recipe=header["recipe"],
-        stages=header["guarantee"] and Stages(**header["guarantee"]),
+        guarantee=guarantee,
     )
 
 

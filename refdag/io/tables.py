@@ -9,24 +9,28 @@ from pathlib import Path
 
 import numpy as np
 
+from refdag._support.arrays import Ints
 from refdag._support.text import counted
 from refdag.io.cells import Layout, Training, read_cells
 from refdag.io.columns import find_column, starts_with_header, void_columns
-from refdag.io.ids import is_named_as_id, numbering_columns
+from refdag.io.ids import Candidate, outermost
 from refdag.io.roles import MAX_CATEGORIES, fault_of
 from refdag.io.rows import rows_of
 from refdag.recipes.cells import Cells, is_gap, is_word
 from refdag.recipes.recipe import (
     CATEGORY,
     FEATURES,
+    GROUP,
     ID,
     IGNORED,
     LABEL,
     NUMBER,
+    TIME,
     Column,
     Recipe,
     described,
 )
+from refdag.recipes.times import as_times
 
 KEPT = "kept"
 """In place of a role, for a feature that may look like an id."""
@@ -40,16 +44,19 @@ def read_training(
     header: bool | None,
     asked: Mapping[str, Sequence[str]],
     exact_labels: bool,
+    is_split: bool,
 ) -> Training:
-    """`asked` has the columns to be `IGNORED`, `KEPT` or a `CATEGORY`.
+    """`asked` has the columns to be `KEPT`, or to have any other role.
 
-    Columns are given by name or by number from 1. By default the label is last.
+    Columns are given by name or by number from 1. By default the label is last. If the
+    table `is_split`, its groups must be clear.
     """
     with rows_of(path) as (top, rest, decimal_comma):
         first, void = top[0][1], void_columns(top)
         column = find_column(top, label, header)
         if header is None:
-            skipped = {int(name) - 1 for name in asked[IGNORED] if name.isdecimal()}
+            unused = [*asked[IGNORED], *asked[GROUP], *asked[TIME]]
+            skipped = {int(name) - 1 for name in unused if name.isdecimal()}
             header = starts_with_header(top, column, label, skipped=skipped)
         names = [cell.strip() if header else None for cell in first]
         given = {column: LABEL}
@@ -62,20 +69,52 @@ def read_training(
         roles = dict.fromkeys(range(len(first)), NUMBER) | dict.fromkeys(void, IGNORED)
         roles |= {k: role for k, role in given.items() if role != KEPT}
         places = _features(roles)
-        layout = Layout(len(first), decimal_comma, places, [column], [*void - {*given}])
+        verbatim = {r: k for k, r in given.items() if r in (LABEL, GROUP, TIME)}
+        layout = Layout(
+            len(first), decimal_comma, places, verbatim.values(), [*void - {*given}]
+        )
         cells, texts, gaps = read_cells(chain(top[bool(header) :], rest), layout)
 
         # An id is told by all the rows, as those without a label have one too.
-        ids = {k for j, k in enumerate(places) if is_named_as_id(names[k], cells, j)}
-        ids |= {places[j] for j in numbering_columns(cells.numbers)}
+        candidates = {
+            k: Candidate(names[k], _codes(cells.texts(j)[1]), cells.numbers[:, j])
+            for j, k in enumerate(places)
+            if not (cells.numbers[:, j] % 1 > 0).any()
+        }
+        ids = {k for k, c in candidates.items() if c.is_id}
         if not ids - {*given} >= {*places}:
             roles |= dict.fromkeys(ids - {*given}, ID)
         missing, notes = _missing_labels(texts[column], gaps, exact_labels)
+        groups = time = None
+        marking = {
+            k: c.codes
+            for k, c in candidates.items()
+            if k not in given and c.marks_groups
+        }
+        if GROUP in verbatim:
+            groups = _codes(texts[verbatim[GROUP]])
+        elif TIME in verbatim:
+            time = np.array(texts[verbatim[TIME]], dtype=object)
+        elif marking and len(places) > 1 and outermost(marking) is not None:
+            k = outermost(marking) or 0
+            roles[k], groups = GROUP, marking[k]
+            notes.append(
+                f"Took {described(k, names[k])} for {groups.max() + 1:,} groups of "
+                "rows. It is no feature, and no split parts a group. If the rows are "
+                f"independent, pass --ignore {_as_option(k, names)}."
+            )
+        elif len(marking) > 1 and is_split:
+            each = " and ".join(described(k, names[k]) for k in marking)
+            raise ValueError(
+                f"{each} each look like groups of rows. Name the one that will be new "
+                "in later rows with --group, or --ignore them."
+            )
         labelled = np.flatnonzero([text not in missing for text in texts[column]])
         if not len(labelled):
             raise ValueError(f"{described(column, names[column])} has no label in it")
         if len(labelled) < len(cells.lines):
             cells = cells[labelled]
+        time = None if time is None else as_times(time[labelled].tolist())
         roles |= _roles_by_content(cells, places, roles, names)
         features = set(_features(roles))
 
@@ -85,6 +124,7 @@ def read_training(
         f"Left out {described(k, names[k])}, which looks like an id. "
         f"If it is a feature, pass --keep {_as_option(k, names)}."
         for k in sorted(ids - features)
+        if roles[k] == ID
     ]
     used = [j for j, k in enumerate(places) if k in features]
     return Training(
@@ -95,8 +135,16 @@ def read_training(
         tuple(
             f"{described(k, names[k])} looks like an id, and new rows will have others"
             for k in sorted(ids & features)
+            if candidates[k].leaks
         ),
+        None if groups is None else groups[labelled],
+        time,
+        len(labelled) < len(texts[column]),
     )
+
+
+def _codes(values: Sequence[str] | Ints) -> Ints:
+    return np.unique(values, return_inverse=True)[1]
 
 
 def _missing_labels(
@@ -150,10 +198,15 @@ def _roles_by_content(
     if faults:
         each = [f"{described(k, names[k])} {fault}" for k, fault in faults.items()]
         more = "; and so on" * (len(each) > _FAULTS_SHOWN)
+        dates = [k for k, fault in faults.items() if fault.startswith("holds dates")]
+        time = ""
+        if dates:
+            time = f", pass --time {_as_option(dates[0], names)} to split by time"
         options = " ".join(f"--ignore {_as_option(k, names)}" for k in faults)
         raise ValueError(
             f"{'; '.join(each[:_FAULTS_SHOWN])}{more}. Mend the file, pass --category "
-            f"for a column whose values are all categories, or do without: {options}"
+            f"for a column whose values are all categories{time}, "
+            f"or do without: {options}"
         )
     return found
 

@@ -74,7 +74,7 @@ def plot_confusion(report: Report, ax: Axes | None = None) -> Axes:
         ax, image, np.where(counts, counts, np.nan), "{:.0f}".format, names, names
     )
     ax.set(xlabel="predicted class", ylabel="true class")
-    ax.set_title(f"Confusion matrix, on {counts.sum():,} rows")
+    ax.set_title(f"Confusion matrix\n{counts.sum():,} {report.assessment.source}")
     ax.figure.colorbar(image, ax=ax, shrink=0.7, label="% of the true class")
     return ax
 

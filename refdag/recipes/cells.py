@@ -92,6 +92,10 @@ class Cells:
     def shape(self) -> tuple[int, ...]:
         return self.numbers.shape
 
+    def __array__(self, *_: object, **__: object) -> Floats:
+        """Rows of equal cells are equal here too."""
+        return np.hstack([self.numbers, self.codes])
+
     def __getitem__(self, chosen: Ints) -> "Cells":
         parts = self.numbers[chosen], self.codes[chosen]
         return Cells(*parts, self.words, self.lines[chosen])

@@ -12,12 +12,14 @@ from refdag._support.limits import has_room
 from refdag._support.text import counted, listed
 from refdag.recipes.cells import Cells, meaning, positions_among
 
-NUMBER, CATEGORY, LABEL, IGNORED, ID = ROLES = (
+NUMBER, CATEGORY, LABEL, IGNORED, ID, GROUP, TIME = ROLES = (
     "number",
     "category",
     "label",
     "ignored",
     "id",
+    "group",
+    "time",
 )
 FEATURES = NUMBER, CATEGORY
 

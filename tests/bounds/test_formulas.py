@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import binom
+from scipy.stats import binom, binomtest
 
 from refdag.bounds import (
     clopper_pearson,
@@ -17,6 +17,7 @@ from refdag.bounds import (
     theorem_2,
     two_stage_bound,
 )
+from refdag.bounds.formulas import interval
 
 
 def test_theorem_1_by_hand():
@@ -128,7 +129,7 @@ def test_clopper_pearson_is_the_binomial_tail(errors, n):
         (compression_epsilon, (0, 0), "^m must be"),
         (clopper_pearson, (5, 4), "cannot be made"),
         (clopper_pearson, (-1, 4), "^errors must be"),
-        (clopper_pearson, (0, 0), "^n must be"),
+        (clopper_pearson, (0, -1), "^n must be"),
     ],
 )
 def test_bad_arguments(formula, arguments, cause):
@@ -182,3 +183,33 @@ def test_two_stage_counts_are_whole_numbers(counts, name):
 
 def test_one_held_row_can_be_right_or_wrong():
     assert two_stage_bound(0, 0, 1) < two_stage_bound(1, 0, 1) == 1
+
+
+def worst_failure_rate(bound, n=40):
+    """Against a second model whose error is chosen after the first's count is seen."""
+    table = [np.array([bound(a, b, n) for b in range(n - a + 1)]) for a in range(n + 1)]
+    rates = []
+    for p in np.linspace(0.01, 0.6, 30):
+        chances = []
+        for early, values in enumerate(table):
+            q = (values - p) / (1 - p) + 1e-9  # just enough to break each value
+            late = np.arange(len(values))
+            broken = binom.cdf(late, n - early, np.clip(q, 0, 1)) * (q < 1)
+            chances.append(broken.max())
+        rates.append(binom.pmf(np.arange(n + 1), n, p) @ chances)
+    return max(rates)
+
+
+@pytest.mark.slow
+def test_two_stages_hold_against_the_worst_second_model_and_their_sum_does_not():
+    assert 0.02 < worst_failure_rate(two_stage_bound) <= 0.05
+    assert worst_failure_rate(lambda a, b, n: clopper_pearson(a + b, n)) > 0.08
+
+
+@pytest.mark.parametrize("hits", [0, 7, 40])
+def test_an_interval_is_scipys_exact_one(hits):
+    assert interval(hits / 40, 40) == pytest.approx(binomtest(hits, 40).proportion_ci())
+
+
+def test_no_rows_bound_nothing():
+    assert clopper_pearson(0, 0) == 1

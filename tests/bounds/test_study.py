@@ -12,19 +12,23 @@ SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "bounds" / "study.py"))
 
 
 @pytest.mark.slow
-def test_the_bounds_pass_and_the_controls_fail():
-    outcomes = SCRIPT["study"]("noisy labels", trials=30, n_jobs=1)
-    failing = [
-        name for name, trials in outcomes.items() if not SCRIPT["passes"](trials)
-    ]
-    assert failing == list(SCRIPT["CONTROLS"][:2])  # the third is for the worst learner
-    assert all(np.isfinite(trials).all() for trials in outcomes.values())
-
-
-def test_the_worst_learner_breaks_the_control_alone():
-    random = np.random.default_rng(0)
-    trials = [list(SCRIPT["against_adversary"](random).values()) for _ in range(1000)]
-    assert list(map(SCRIPT["passes"], np.swapaxes(trials, 0, 1))) == [True, False]
+@pytest.mark.parametrize(
+    ("name", "trials"),
+    [
+        ("noisy labels", 30),
+        ("very noisy labels", 80),
+        ("unequal groups", 30),
+        ("pasted three times", 30),
+        ("a third pasted", 30),
+        ("discrete rows", 30),
+    ],
+)
+def test_the_bounds_pass_and_the_controls_fail(name, trials):
+    outcomes = SCRIPT["study"](name, trials, n_jobs=1)
+    failing = [bound for bound, o in outcomes.items() if not SCRIPT["passes"](o)]
+    assert failing
+    assert failing == [bound for bound in outcomes if bound.startswith("control")]
+    assert all(np.isfinite(o).all() for o in outcomes.values())
 
 
 def test_a_change_of_pick_is_what_refits_show():

@@ -1,5 +1,7 @@
 """Model selection."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 import refdag
 from refdag import DAGSVM, CompressedDAGSVM, MaxWinsSVM, OneVsRestSVM, bounds, select
+from refdag.estimators.splits import Grouping, make_splits
 from tests.helpers import blobs
 
 X, Y = blobs(4, 90, features=3, spread=2)
@@ -134,3 +137,37 @@ def test_masks_serve_as_folds(metric):
         for folds in (masks, indices)
     )
     assert one == other
+
+
+@pytest.mark.parametrize("folds", [None, 4])
+def test_no_split_parts_a_group_or_trains_on_later_rows(folds):
+    X, y = blobs(3, 40)
+    codes = np.random.default_rng(0).integers(20, size=120)
+    for name in ("groups", "time"):
+        grouping = Grouping.of(120, **{name: codes})
+        splits = make_splits(X, y, grouping, None, folds, 0)[2]
+        assert len(splits) == (folds or 1)
+        for train, test in splits:
+            assert not set(codes[train]) & set(codes[test])
+            assert name == "groups" or codes[train].max() < codes[test].min()
+            assert len(test) == pytest.approx(30, abs=15)
+        ours = refdag.select(X, y, C=1, gamma=1, folds=folds, **{name: codes})
+        given = refdag.select(X, y, C=1, gamma=1, folds=splits)
+        assert ours.best_error() == given.best_error()
+        assert not refdag.bounds.compression_bound(ours.fit(X, y)).guaranteed
+    with pytest.raises(ValueError, match="groups would have no effect"):
+        refdag.select(X, y, validation=(X, y), groups=codes)
+
+
+def test_a_choice_at_the_edge_of_the_grid_is_pointed_out():
+    X, y = blobs(3, 40)
+    selection = refdag.select(X, y, C=[1, 2, 3], gamma=[1, 2, 3], rules=["dagsvm"])
+
+    def said(*best):
+        errors = np.ones((3, 3))
+        errors[tuple(np.transpose(best))] = 0
+        return str(replace(selection, errors={"dagsvm": errors}))
+
+    assert "C for dagsvm, 3, is at the edge of the grid: the largest" in said((1, 2))
+    assert "gamma for dagsvm, 1, is at the edge of the grid: the small" in said((0, 1))
+    assert "edge" not in said((1, 1)) + said((1, 0), (1, 1))

@@ -114,3 +114,16 @@ def test_results_have_short_reprs_and_safe_html():
     pages = [result._repr_html_() for result in results]
     assert not any("<b>" in page for page in pages)
     assert sum("&lt;b&gt;" in page for page in pages) == 4
+
+
+def test_groups_are_held_out_whole_and_counted_once():
+    rows, y = blobs(3, 20, spread=2)
+    groups, grid = np.arange(60), {"C": [1], "sigma": [1]}
+    once = refdag.compare(rows, y, groups=groups, **grid)
+    rows, y, groups = np.tile(rows, (3, 1)), np.tile(y, 3), np.tile(groups, 3)
+    thrice = refdag.compare(rows, y, groups=groups, C=[1 / 3], sigma=[1])
+    assert "count their 18 groups" in str(thrice)
+    assert thrice.tests == once.tests
+    assert thrice.intervals["dagsvm"] == pytest.approx(once.intervals["dagsvm"])
+    latest = refdag.compare(rows, y, time=np.arange(180), **grid)
+    assert np.array_equal(latest.y_test, y[-54:])

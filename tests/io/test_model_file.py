@@ -150,9 +150,9 @@ def test_damage_that_leaves_the_end_of_an_array_unread(path):
         refdag.load(path)
 
 
-def rewritten(path, member, change):
+def rewritten(path, member, change, kept=VERSION_2):
     """The kept file with one member changed, and valid checksums."""
-    with zipfile.ZipFile(VERSION_2) as old, zipfile.ZipFile(path, "w") as new:
+    with zipfile.ZipFile(kept) as old, zipfile.ZipFile(path, "w") as new:
         for name in old.namelist():
             content = change(old.read(name)) if name == member else old.read(name)
             if content is not None:
@@ -209,6 +209,26 @@ def test_contents_that_make_no_model(path, member, change, part):
         refdag.load(rewritten(path, member, change))
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"total": [5, 4, 0, 0]},
+        {"by_class": []},
+        {"confusion": [[0, 3, 1]]},
+        {"candidates": 0},
+        {"split_by": "sites"},
+    ],
+)
+def test_counts_that_make_no_guarantee(path, change):
+    def changed(content):
+        header = json.loads(content)
+        return json.dumps(header | {"guarantee": header["guarantee"] | change})
+
+    kept = VERSION_1.with_name("groups-version-3.refdag")
+    with pytest.raises(refdag.ModelFileError, match="its guarantee"):
+        refdag.load(rewritten(path, "header.json", changed, kept))
+
+
 def test_the_parameters_are_those_of_the_fit(path):
     weights, order = {1: 2}, [2, 0, 3, 1]
     model = DAGSVM(class_weight=weights, class_order=order).fit(X, Y)
@@ -223,8 +243,8 @@ def test_the_parameters_are_those_of_the_fit(path):
 
 def test_a_newer_file(path):
     with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("header.json", json.dumps({"format": "refdag", "version": 3}))
-    with pytest.raises(refdag.ModelFileError, match="version 3, newer .* Upgrade"):
+        archive.writestr("header.json", json.dumps({"format": "refdag", "version": 4}))
+    with pytest.raises(refdag.ModelFileError, match="version 4, newer .* Upgrade"):
         refdag.load(path)
 
 

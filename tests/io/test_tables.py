@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import refdag
-from refdag.io.ids import numbering_columns
+from refdag.io.ids import Candidate
 from refdag.recipes import names as finding
 from tests.commands import fails, lines, predictions, run, write
 from tests.helpers import blobs
@@ -63,8 +63,9 @@ def test_whole_measurements_are_seldom_taken_for_ids(n):
     random, taken = np.random.default_rng(n), 0
     for _ in range(200):
         spreads = n ** random.uniform(0, 3, 10)
-        taken += bool(
-            numbering_columns(np.round(random.normal(size=(n, 10)) * spreads))
+        taken += any(
+            Candidate(None, np.unique(values, return_inverse=True)[1], values).is_id
+            for values in np.round(random.normal(size=(n, 10)) * spreads).T
         )
     assert taken <= 2
 

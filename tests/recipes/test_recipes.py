@@ -168,12 +168,12 @@ def test_savetxt_and_numeric_labels_in_python():
     assert refdag.load("m").score(frame, frame[2]) == expected.fit(X, Y).score(X, Y)
 
 
-def test_the_recipe_of_a_guarantee_never_sees_a_row_that_was_right():
+def test_the_recipe_of_a_guarantee_never_sees_a_held_out_row():
     size, second = X[:, 0].copy(), np.random.default_rng(0).permutation(120)[:24]
     colour = np.where(np.isin(np.arange(120), second), "held", "seen")
     frame = pd.DataFrame({"size": size, "colour": colour, "x": 99.0 * Y, "y": Y})
     run(f"fit {write(frame.to_csv(index=False))} -o m --guarantee --tune -C 100")
-    assert refdag.bounds.report(refdag.load("m")).guarantee.errors == (0, 0)
+    assert refdag.bounds.report(refdag.load("m")).guarantee.errors == 0
     assert recipe()["colour"].categories == ["seen"]
     assert recipe()["size"].fill == np.sort(np.delete(size, second))[48]
 
@@ -239,7 +239,7 @@ def test_the_penguins_as_published(name, label, capsys):
         )
     sentence = capsys.readouterr().out.splitlines()[-1]
     assert re.fullmatch(
-        r"With 95 % confidence, the error on new rows is at most 1?\d\.\d+ %\.",
+        r"With 95 % confidence, the error on .*new .* is at most 1?\d\.\d+ %\.",
         sentence,
     )
     run("report m")
@@ -267,7 +267,23 @@ def test_a_kept_file_with_a_recipe_and_a_guarantee_opens_for_good():
     )
     frame = pd.read_csv(penguins("penguins.csv"))
     assert model.score(frame, frame["species"]) > 0.99
-    assert refdag.bounds.report(model).quoted.m == 69
+    refdag.save(model, "again")
+    for same in (model, refdag.load("again")):
+        bound = refdag.bounds.report(same).quoted
+        assert (bound.method, bound.m) == ("two-stage", 69)
+        values = [each.value for each in (bound, *bound.by_class.values())]
+        assert values == pytest.approx([0.06656987, 0.19458208, 0.35130198, 0.20101138])
+    with pytest.raises(refdag.NotCoveredError, match="no fair sample"):
+        refdag.bounds.leave_one_out(model, frame, frame["species"])
+
+
+def test_a_kept_file_with_groups_and_coverages_opens_for_good():
+    model = refdag.load(Path(__file__).parents[1] / "data" / "groups-version-3.refdag")
+    frame = pd.read_csv(penguins("penguins-raw.csv"))
+    assert model.score(frame, frame["Species"]) > 0.99
+    bound = refdag.bounds.report(model).quoted
+    assert bound.sentence.endswith("a random row of a new group is at most 7.59 %.")
+    assert bound.by_coverage[0.5].m == 19
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,10 @@ def record_of(
     if provenance.chosen_on is not None:
         own = Counter(fingerprints(data.given)[data.rows].tolist())
         elsewhere = not Counter(provenance.chosen_on.tolist()) <= own
+    ranges = None
+    if data.matrix is None and isinstance(data.points, np.ndarray):
+        ends = data.given.min(axis=0), data.given.max(axis=0)
+        ranges = np.array([dense(end).ravel() for end in ends], dtype=np.float64)
     return Record(
         rows=len(data.rows),
         fingerprints=np.sort(prints),
@@ -65,4 +69,7 @@ def record_of(
         validated_elsewhere=elsewhere,
         caveats=provenance.caveats,
         class_sizes=np.bincount(data.codes),
+        ranges=ranges,
+        split_by=provenance.split_by,
+        labelled_only=provenance.labelled_only,
     )
