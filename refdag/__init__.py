@@ -23,10 +23,10 @@ from refdag.estimators.pairwise import DAGSVM, CompressedDAGSVM, MaxWinsSVM
 from refdag.estimators.selection import PAPER_KERNELS, Selection, select
 from refdag.experiments.comparison import compare
 from refdag.experiments.results import Comparison
-from refdag.io.model_file import load, save
 from refdag.reference.certificate import Certificate, Solution
 from refdag.reference.kernels import Gaussian, Linear, Polynomial
 from refdag.reference.node import Node
+from refdag.storage.model_file import load, save
 from refdag.testing.audit import Audit, audit_svc
 
 __version__ = "0.3.0"

@@ -1,9 +1,20 @@
-"""Numbers and lists as text."""
+"""Numbers and lists as text, and text as a number."""
 
+import math
 import sys
 from collections.abc import Iterable
 from decimal import ROUND_CEILING, Context, Decimal
 from itertools import islice
+
+
+def as_number(text: str) -> float | None:
+    """The finite number that a cell or a label spells, if any."""
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    # Python also reads "2020_01", which no table means as a number.
+    return number if math.isfinite(number) and "_" not in text else None
 
 
 def printable(value: object) -> str:

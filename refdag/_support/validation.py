@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from refdag._support.arrays import Floats, Points
+from refdag._support.frames import is_frame, numbers_of
 
 
 def check_number(
@@ -52,6 +53,7 @@ def as_rows(X: Any) -> Points:
 
     A dense matrix keeps its number type, so that a large one can be converted in parts.
     """
+    X = numbers_of(X) if is_frame(X) else X
     rows = X if sparse.issparse(X) else _numeric(X, "X")
     if rows.shape[:1] == (0,):
         raise ValueError(f"X is empty: it has 0 rows (shape={rows.shape})")
@@ -90,14 +92,6 @@ def as_weights(sample_weight: Any, rows: int) -> Floats:
     if not weights.any():
         raise ValueError("every sample_weight is zero")
     return np.broadcast_to(weights, (rows,))
-
-
-def column_names(X: Any) -> tuple[str, ...] | None:
-    """A data frame's column names. Columns that are only numbered have none."""
-    columns = getattr(X, "columns", ())
-    if all(isinstance(name, Integral) for name in columns):
-        return None
-    return tuple(map(str, columns))
 
 
 def check_kernel_values(values: Floats) -> Floats:

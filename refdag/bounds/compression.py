@@ -8,8 +8,9 @@ from refdag.bounds.conditions import (
     covered,
     kernel_bits,
     new_rows,
-    recipe_terms,
     sample_caveats,
+    scaling_bits,
+    schema_terms,
 )
 from refdag.bounds.formulas import compression_epsilon
 from refdag.bounds.result import CompressionBound
@@ -44,8 +45,12 @@ def compression_bound(
         # The weights follow from the sizes of the N classes, which sum to m. Each N
         # gets the share 1/(N(N-1)) of delta, and those shares sum to 1.
         bits += math.log2(N * (N - 1) * math.comb(m - 1, N - 1))
-    # Scaling picks a row at each end of each feature, and so one of each category.
-    assumptions, caveats = recipe_terms(model.fit_, bool(model.fit_.scaling))
+    # Scaling by range picks a row at each end of each feature, and so one of each
+    # category. Quantiles depend on every row, and must be paid for instead.
+    fit = model.fit_
+    if fit.is_robust:
+        bits += scaling_bits(fit)
+    assumptions, caveats = schema_terms(fit, bool(fit.scaling) and not fit.is_robust)
     caveats += sample_caveats(record)
     if record.weighted:
         caveats.append("the sample weights may depend on other rows than their own")

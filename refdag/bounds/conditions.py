@@ -8,8 +8,8 @@ from refdag._support.validation import check_count
 from refdag.estimators.base import SVM
 from refdag.estimators.fit import Fit, Record
 from refdag.estimators.foreign import advice_for
+from refdag.estimators.scaling import QUANTILES
 from refdag.estimators.splits import GROUPS, ROWS, TIME
-from refdag.recipes.recipe import Recipe
 
 FLOAT_BITS = 63
 """There are fewer than 2^63 positive float64 numbers."""
@@ -36,6 +36,15 @@ def kernel_bits(record: Record, grid_size: int) -> float:
     """The price of gamma="scale", and of tuning by the user or by `refdag.select`."""
     tried = check_count("grid_size", grid_size) * record.candidates
     return math.log2(tried) + FLOAT_BITS * record.gamma_from_data
+
+
+def scaling_bits(fit: Fit) -> int:
+    """The price of a scaling, as one choice among all that float64 can write."""
+    if not fit.scaling:
+        return 0
+    centre_and_radius = (FLOAT_BITS + 1) + FLOAT_BITS
+    quantiles = QUANTILES * (FLOAT_BITS + 1) if fit.is_robust else 0
+    return (centre_and_radius + quantiles) * fit.features
 
 
 def sample_caveats(record: Record) -> list[str]:
@@ -68,12 +77,12 @@ def new_rows(split_by: str, labelled_only: bool) -> str:
     return f"{rows} that would have a label" if labelled_only else rows
 
 
-def recipe_terms(fit: Fit, categories_are_free: bool) -> tuple[list[str], list[str]]:
-    """What a bound from the training rows assumes of a recipe, and its caveats."""
-    columns = Recipe.of(fit.recipe).columns
+def schema_terms(fit: Fit, categories_are_free: bool) -> tuple[list[str], list[str]]:
+    """What a bound from the training rows assumes of a schema, and its caveats."""
+    columns = fit.schema.columns
     learnt = {
         "fill values": any(column.gaps for column in columns),
         "categories": any(c.categories for c in columns) and not categories_are_free,
     }
     caveats = [f"the {k} were learnt from these same rows" for k in learnt if learnt[k]]
-    return ["new rows have no gaps"] * bool(columns and not caveats), caveats
+    return ["new rows have no missing values"] * bool(columns and not caveats), caveats

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from refdag._support.arrays import Bools, Floats, Ints, Labels
+from refdag._support.frames import columns_of, is_frame
 from refdag._support.points import fingerprints
 from refdag._support.validation import as_rows
 from refdag.estimators.counts import Errors
@@ -22,6 +23,8 @@ _RELATIVE_TOLERANCE, _ABSOLUTE_TOLERANCE = 1e-6, 1e-9
 
 def row_hashes(X: Any) -> Labels:
     """A number for each row of any kind of X. Equal rows get the same one."""
+    if is_frame(X):
+        return row_hashes(np.column_stack(columns_of(X)))
     if sparse.issparse(X):
         return fingerprints(as_rows(X))
     try:

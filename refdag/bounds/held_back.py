@@ -19,8 +19,8 @@ from refdag.bounds.conditions import (
     IN_TIME_ORDER,
     dependence_ignored,
     new_rows,
-    recipe_terms,
     sample_caveats,
+    schema_terms,
 )
 from refdag.bounds.counting import HeldOutRows, contains_all, row_hashes, without_copies
 from refdag.bounds.formulas import two_stage_bound
@@ -202,7 +202,7 @@ def disagreement_bound(
         X, X_unlabelled = model.rows_of(X), model.rows_of(X_unlabelled)
         y, labelled_only = model.labels_of(y, X.shape[0]), fit.record.labelled_only
         caveats += sample_caveats(fit.record)
-        caveats += recipe_terms(fit, categories_are_free=False)[1]
+        caveats += schema_terms(fit, categories_are_free=False)[1]
     X, X_unlabelled = indexable(X), indexable(X_unlabelled)
     y = as_labels(y, row_count(X))
     caveats += _prefitted(estimator, X)

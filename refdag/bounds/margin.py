@@ -9,13 +9,13 @@ from refdag._support.labels import positions
 from refdag._support.validation import check_number
 from refdag.bounds.conditions import (
     FIXED,
-    FLOAT_BITS,
     IID,
     covered,
     kernel_bits,
     new_rows,
-    recipe_terms,
     sample_caveats,
+    scaling_bits,
+    schema_terms,
 )
 from refdag.bounds.formulas import margin_bound
 from refdag.bounds.result import MarginBound
@@ -101,7 +101,7 @@ def _bound(
     model, names = fit.model, fit.model.classes.tolist()
     nodes = {(names[a], names[b]): model.node(a, b) for a, b in pairs}
     R, assumptions, caveats = _radius(model, R)
-    more, learnt = recipe_terms(fit, categories_are_free=False)
+    more, learnt = schema_terms(fit, categories_are_free=False)
     failing = tuple(pair for pair, node in nodes.items() if not node.separates)
     margins = {pair: node.margin for pair, node in nodes.items()}
     terms: dict[str, Any] = {"margins": tuple(margins.values()), "R": R}
@@ -116,11 +116,9 @@ def _bound(
         }
 
     # The theorems hold for all hyperplanes at once, so C and the weights cost nothing.
-    # What defines the feature space does: a scaling is a signed and a positive float.
+    # What defines the feature space does cost: the kernel and the scaling.
     # So does the choice between hard and soft margins, which the data make: one bit.
-    bits = kernel_bits(fit.record, grid_size) + 1
-    if fit.scaling:
-        bits += (2 * FLOAT_BITS + 1) * fit.features
+    bits = kernel_bits(fit.record, grid_size) + scaling_bits(fit) + 1
     m = fit.record.rows
     terms |= {"m": m, "delta": delta, "bits": bits}
     return MarginBound(

@@ -7,26 +7,29 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-import numpy as np
-
 from refdag import bounds
 from refdag._support.arrays import Labels, Points
 from refdag._support.pages import Lines, Part, as_text
 from refdag._support.text import listed
 from refdag._support.validation import check_number
 from refdag.bounds.summary import DELTA
-from refdag.cli.inputs import check_output, refuse_unused, training_table
-from refdag.cli.summary import describe_model, describe_recipe
+from refdag.cli.inputs import (
+    check_output,
+    learnt,
+    refuse_unused,
+    scale_for,
+    training_table,
+)
+from refdag.cli.summary import describe_model, describe_schema
 from refdag.estimators.fit import Provenance
 from refdag.estimators.pairwise import DAGSVM, CompressedDAGSVM
 from refdag.estimators.selection import Selection, select
 from refdag.estimators.splits import Grouping
-from refdag.io.cells import Training, learnt
-from refdag.io.lines import plain_name
-from refdag.io.model_file import save
-from refdag.io.spellings import natural_order
-from refdag.recipes.cells import Cells
-from refdag.recipes.recipe import Recipe
+from refdag.storage.model_file import save
+from refdag.tables.cells import Table
+from refdag.tables.labels import as_classes
+from refdag.tables.lines import plain_name
+from refdag.tables.training import Training
 
 _WORTH_WORKERS = 5000  # rows; for fewer, starting the workers takes longer than the fit
 _SHOWN = 8  # classes: what fits in a line
@@ -47,8 +50,8 @@ def run(options: argparse.Namespace) -> None:
     for note in table.notes:
         print(as_text([note]), end="\n\n")
     delta = DELTA if options.delta is None else options.delta
-    learner, start = _Learner(table, options), perf_counter()
-    y = np.array(table.labels, dtype=object)
+    y, order = as_classes(table.labels)
+    learner, start = _Learner(table, order, options), perf_counter()
     bound: bounds.Bound | None = None
     if options.guarantee:
         bound = guarantee = bounds.guarantee(
@@ -70,7 +73,7 @@ def run(options: argparse.Namespace) -> None:
 
     found = bounds.Assessment.stored(model)
     parts: list[Part] = [
-        *describe_recipe(Recipe.of(model.fit_.recipe)),
+        *describe_schema(model.fit_.schema),
         *(learner.selection.parts() if learner.selection else ()),
         Lines(describe_model(model)),
         f"Fitted in {seconds:.2f} s. Wrote {output}",
@@ -113,18 +116,19 @@ def _check(options: argparse.Namespace, output: Path) -> None:
 
 
 class _Learner:
-    """Learns the recipe and the model from just the rows that it is given."""
+    """Learns the schema and the model from just the rows that it is given."""
 
-    def __init__(self, table: Training, options: argparse.Namespace) -> None:
-        self._table, self._options = table, options
-        self._order = natural_order(set(table.labels))
+    def __init__(
+        self, table: Training, order: list[str] | None, options: argparse.Namespace
+    ) -> None:
+        self._table, self._order, self._options = table, order, options
         self.selection: Selection | None = None
 
     def __call__(
-        self, source: Cells | Points, y: Labels, groups: Any = None, time: Any = None
+        self, source: Table | Points, y: Labels, groups: Any = None, time: Any = None
     ) -> DAGSVM:
         options, present = self._options, set(y)
-        X, recipe = learnt(self._table.recipe, source)
+        X, schema = learnt(self._table.schema, source)
         kernel = {
             name: getattr(options, name)
             for name in ("kernel", "gamma", "sigma", "degree", "coef0")
@@ -133,7 +137,7 @@ class _Learner:
         large = len(y) * (_TUNING_COST if options.tune else 1) >= _WORTH_WORKERS
         shared: dict[str, Any] = {
             "class_weight": "balanced" if options.balanced else None,
-            "scale": options.scale,
+            "scale": scale_for(options, schema),
             "solver": options.solver,
             "n_jobs": (-1 if large else 1) if options.jobs is None else options.jobs,
             "verbose": sys.stderr.isatty(),
@@ -146,7 +150,7 @@ class _Learner:
         )
         origin: dict[str, Any] = {
             "caveats": self._table.caveats,
-            "recipe": recipe.as_data(),
+            "schema": schema,
             "split_by": Grouping.of(len(y), groups, time).by,
             "labelled_only": self._table.labelled_only,
         }

@@ -45,4 +45,6 @@ def _cause(error: Exception) -> str:
         return reduce(
             lambda text, pair: text.replace(*pair), _AS_OPTIONS.items(), str(error)
         )
+    if isinstance(error, MemoryError):
+        return "there is not enough memory for this. Try fewer rows or columns."
     return f"{type(error).__name__}: {error}"

@@ -55,6 +55,17 @@ def _table_options(
         action=argparse.BooleanOptionalAction,
         help="whether the first row holds names, where that is unclear",
     )
+    parser.add_argument(
+        "--missing",
+        action="append",
+        metavar="VALUE",
+        help="what marks a missing value, in place of NA and the like; may be repeated",
+    )
+    parser.add_argument(
+        "--decimal",
+        choices=("point", "comma"),
+        help="the decimal mark, where a number such as 1.020 leaves it unclear",
+    )
 
 
 def _gamma(text: str) -> float | str:
@@ -117,10 +128,15 @@ def _training_options(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="make each spelling of a label a class of its own, NA too",
     )
-    add(
+    scaling = parser.add_mutually_exclusive_group().add_argument
+    scaling(
+        "--scale",
+        choices=("robust", "range"),
+        help="by rank and range together (the default, where it can be), or by range",
+    )
+    scaling(
         "--no-scale",
-        dest="scale",
-        action="store_false",
+        action="store_true",
         help="leave the features as they are, not mapped onto [-1, 1]",
     )
     add(

@@ -3,21 +3,27 @@
 import argparse
 import csv
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import TextIO
+from contextlib import contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
-from refdag._support.arrays import Points, batches
+from refdag._support.arrays import Bools, Ints, Points, batches
 from refdag._support.files import replacing
-from refdag._support.text import figure, printable
+from refdag._support.text import as_number, figure, printable
 from refdag.bounds import CoverageBound
 from refdag.bounds.held_back import guarantee_from
-from refdag.cli.inputs import check_output, table_for, with_solver
+from refdag.cli.inputs import LaterFile, check_output, taking, with_solver
 from refdag.estimators.base import SVM
 from refdag.estimators.pairwise import DAGSVM
-from refdag.io.model_file import load
-from refdag.recipes.cells import as_number, positions_among
+from refdag.storage.model_file import load
+from refdag.tables.cells import positions_among
+from refdag.tables.later import Block
+from refdag.tables.lines import opener, plain_name
 
 _STEPS_AT_ONCE = 2**18  # about 50 MB of text objects
 
@@ -31,67 +37,76 @@ def run(options: argparse.Namespace) -> None:
             f"--explain needs a DAGSVM, and this is a {type(model).__name__}"
         )
     bound = None if options.coverage is None else _bound_at(options.coverage, model)
-    table, fit = table_for(model.fit_, options.data, options)
-    model = model.from_fit(fit)
-    chosen = model.fit_.evaluator.classes(table.X, model.fit_.rule, None)
+    file, score = LaterFile.of(options.data, options, model.fit_), _Score()
+    labels = np.array([spreadsheet_text(str(c)) for c in model.classes_], dtype=object)
+    with _csv_writer(options.output) as writer:
+        for block in file:
+            model = taking(block.X, model)
+            chosen = model.fit_.evaluator.classes(block.X, model.fit_.rule, None)
+            margins = model.margins(block.X) if options.margin or bound else np.empty(0)
+            answered = margins > bound.threshold if bound else chosen >= 0
+            columns: dict[str, Iterable[str]] = {
+                "prediction": np.where(answered, labels[chosen], "")
+            }
+            if options.margin:
+                columns["margin"] = map("{:.4g}".format, margins)
+            if options.explain and isinstance(model, DAGSVM):
+                columns["path"] = _explanations(model, block.X)
+            columns = _with_carried(block, columns)
+            if not score.rows:
+                writer.writerow(columns)
+            writer.writerows(zip(*columns.values(), strict=True))
+            score.add(model, block, chosen, answered)
 
-    cells = np.array(
-        [spreadsheet_text(str(label)) for label in model.classes_], dtype=object
-    )
-    margins = model.margins(table.X) if options.margin or bound else np.empty(0)
-    answered = margins > bound.threshold if bound else np.full(len(chosen), True)
-    columns: dict[str, Iterable[str]] = {
-        "prediction": np.where(answered, cells[chosen], "")
-    }
-    if options.margin:
-        columns["margin"] = map("{:.4g}".format, margins)
-    if options.explain and isinstance(model, DAGSVM):
-        columns["path"] = _explanations(model, table.X)
-    carried: dict[str, Iterable[str]] = {}
-    for name, texts in table.carried:
-        while (name := spreadsheet_text(name)) in carried.keys() | columns.keys():
-            name += " (input)"
-        carried[name] = map(spreadsheet_text, texts)
-    columns = carried | columns
-    if options.output:
-        with (
-            replacing(options.output) as draft,
-            draft.open("w", encoding="utf-8", newline="") as file,
-        ):
-            _write(
-                file, columns, "\t" if options.output.suffix.lower() == ".tsv" else ","
-            )
-    else:
-        if hasattr(sys.stdout, "reconfigure"):
-            sys.stdout.reconfigure(encoding="utf-8")
-        _write(sys.stdout, columns, ",")
-
-    messages = sys.stdout if options.output else sys.stderr
-    for note in table.notes:
-        print(printable(note), file=messages)
+    said = file.notes()
     if bound:
-        print(
-            f"Left {np.sum(~answered):,} of {len(chosen):,} predictions empty, as "
-            f"their margins are not above {figure(bound.threshold)}. {bound.sentence}",
-            file=messages,
+        said.append(
+            f"Left {score.unanswered:,} of {score.rows:,} predictions empty, as their "
+            f"margins are not above {figure(bound.threshold)}. {bound.sentence}"
         )
-    given = (np.array(table.labels or "", dtype=object) != "") & answered
-    if table.labels and given.any():
-        truth = positions_among(table.labels, model.classes_)
-        wrong, n = int(np.sum((truth != chosen) & given)), int(given.sum())
-        print(
-            f"Error: {wrong / n:.2%} ({wrong:,} of {n:,} labelled rows)", file=messages
-        )
-        hashes = fit.fingerprints(table.X)[given]
-        if seen := np.isin(hashes, fit.record.fingerprints).sum():
-            fault = "equal a training row, and so may flatter the model"
-            print(f"{seen:,} of those {fault}", file=messages)
-        if len(unknown := np.flatnonzero(given & (truth < 0))):
-            example = printable(table.labels[unknown[0]])
-            fault = f"have a label that the model lacks, such as '{example}'"
-            print(f"{len(unknown):,} of those {fault}", file=messages)
+    said += score.sentences()
     if options.output:
-        print(f"Wrote {len(chosen):,} predictions to {options.output}")
+        said.append(f"Wrote {score.rows:,} predictions to {options.output}")
+    for line in said:
+        print(printable(line), file=sys.stdout if options.output else sys.stderr)
+
+
+class _Score:
+    """Counts over all the blocks of rows."""
+
+    def __init__(self) -> None:
+        self.rows = self.unanswered = self._labelled = self._wrong = self._seen = 0
+        self._unknown = Counter[str]()
+
+    def add(self, model: SVM, block: Block, chosen: Ints, answered: Bools) -> None:
+        self.rows += len(chosen)
+        self.unanswered += int(np.sum(~answered))
+        if not len(rows := np.flatnonzero((block.labels != "") & answered)):
+            return
+        truth = positions_among(block.labels[rows], model.classes_)
+        self._labelled += len(rows)
+        self._wrong += int(np.sum(truth != chosen[rows]))
+        self._unknown.update(block.labels[rows[truth < 0]])
+        trained, own = model.fit_.record.fingerprints, model.fit_.fingerprints(block.X)
+        nearest = trained.take(np.searchsorted(trained, own[rows]), mode="clip")
+        self._seen += int(np.sum(nearest == own[rows]))
+
+    def sentences(self) -> list[str]:
+        wrong, n = self._wrong, self._labelled
+        if not n:
+            return []
+        said = [f"Error: {wrong / n:.2%} ({wrong:,} of {n:,} labelled rows)"]
+        if self._seen:
+            said.append(
+                f"{self._seen:,} of those equal a training row, "
+                "and so may flatter the model"
+            )
+        if self._unknown:
+            said.append(
+                f"{self._unknown.total():,} of those have a label that the model "
+                f"lacks, such as '{next(iter(self._unknown))}'"
+            )
+        return said
 
 
 def _bound_at(coverage: float, model: SVM) -> CoverageBound:
@@ -115,10 +130,36 @@ def spreadsheet_text(text: str) -> str:
     return f"'{text}" if is_formula else text
 
 
-def _write(file: TextIO, columns: dict[str, Iterable[str]], separator: str) -> None:
-    writer = csv.writer(file, delimiter=separator, lineterminator="\n")
-    writer.writerow(columns)
-    writer.writerows(zip(*columns.values(), strict=True))
+def _with_carried(
+    block: Block, columns: dict[str, Iterable[str]]
+) -> dict[str, Iterable[str]]:
+    carried: dict[str, Iterable[str]] = {}
+    for name, texts in block.carried:
+        while (name := spreadsheet_text(name)) in carried.keys() | columns.keys():
+            name += " (input)"
+        carried[name] = map(spreadsheet_text, texts)
+    return carried | columns
+
+
+@contextmanager
+def _csv_writer(path: Path | None) -> Iterator[Any]:
+    """To a file, compressed if its name says so, or else to standard output."""
+
+    def writer(file: Any, separator: str) -> Any:
+        # The csv module quotes a carriage return only if its lines end with one.
+        lines = SimpleNamespace(write=lambda line: file.write(line[:-2] + "\n"))
+        return csv.writer(lines, delimiter=separator, lineterminator="\r\n")
+
+    if path is None:
+        if hasattr(sys.stdout, "reconfigure"):
+            sys.stdout.reconfigure(encoding="utf-8")
+        yield writer(sys.stdout, ",")
+        return
+    with (
+        replacing(path) as draft,
+        opener(path)(draft, "wt", encoding="utf-8", newline="") as file,
+    ):
+        yield writer(file, "\t" if plain_name(path).suffix.lower() == ".tsv" else ",")
 
 
 def _explanations(model: DAGSVM, X: Points) -> Iterator[str]:

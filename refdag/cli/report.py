@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from refdag import bounds, plots
+from refdag._support.arrays import Labels, Points
 from refdag._support.files import write_bytes, write_text
 from refdag._support.pages import (
     Heading,
@@ -22,17 +23,25 @@ from refdag._support.pages import (
 from refdag._support.text import figure, printable
 from refdag.bounds.holdout import count_test_rows
 from refdag.bounds.summary import DELTA
-from refdag.cli.inputs import labelled_rows, refuse_unused, table_for, with_solver
-from refdag.cli.summary import describe_model, describe_recipe
+from refdag.cli.inputs import (
+    LaterFile,
+    check_outputs,
+    refuse_unused,
+    taking,
+    with_solver,
+)
+from refdag.cli.summary import describe_model, describe_schema
 from refdag.estimators.base import SVM
 from refdag.estimators.pairwise import DAGSVM, PairwiseSVM
-from refdag.io.cells import Table as Rows
-from refdag.io.model_file import load
 from refdag.plots.style import off_screen, png_of
-from refdag.recipes.recipe import Recipe
+from refdag.storage.model_file import load
 
 _ADVICE = (
     "To get one, fit again with --guarantee, or pass new labelled rows with --test."
+)
+_FILES = (
+    *("report.html", "report.txt", "report.json"),
+    *("confusion.png", "margins.png", "dag.png", "bounds.png"),
 )
 _SHOWN = 10  # nodes: what fits on a screen beside the bounds
 _MOST_DRAWN = 100  # classes; with more, a graph's nodes run into each other
@@ -41,11 +50,16 @@ _MOST_DRAWN = 100  # classes; with more, a graph's nodes run into each other
 def run(options: argparse.Namespace) -> None:
     model = with_solver(load(options.model), options.solver)
     folder = options.out or options.model.with_name(f"{options.model.stem}-report")
+    check_outputs(folder, _FILES, options.model, options.train, options.test)
     stored = model.fit_.guarantee
     if not options.test:
         refuse_unused(options, ("group", "independent"), "it needs --test")
     if not options.train and not options.test:
-        refuse_unused(options, ("label", "header", "solver"), "no table is read")
+        refuse_unused(
+            options,
+            ("label", "header", "missing", "decimal", "solver"),
+            "no table is read",
+        )
     if not isinstance(model, PairwiseSVM):
         unused = ("train", "radius") + ("delta",) * (not options.test and not stored)
         reason = f"the bounds from training rows do not cover {type(model).__name__}"
@@ -64,7 +78,7 @@ def run(options: argparse.Namespace) -> None:
         *report.coverages(),
         Heading("The model"),
         Lines(describe_model(model)),
-        *describe_recipe(Recipe.of(model.fit_.recipe)),
+        *describe_schema(model.fit_.schema),
         Heading("Margins, certificates and the paper's theorems"),
         "This part is for those who study the method. Nothing in it need be quoted.",
         *_node_table(nodes),
@@ -90,27 +104,26 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _report(model: SVM, options: argparse.Namespace) -> bounds.Report:
-    training = None
-    if options.train:
-        table, _ = _read(model, options.train, options)
-        training = labelled_rows(table, model.classes_, options.train)[:2]
+    training = options.train and _labelled(model, options.train, options)[:2]
     report = bounds.report(model, options.delta, training=training, R=options.radius)
     if not options.test:
         return report
-    table, reader = _read(model, options.test, options)
-    X, y, groups = labelled_rows(table, model.classes_, options.test)
+    X, y, groups, labelled_only = _labelled(model, options.test, options)
     independent = bool(options.independent)
-    counts = count_test_rows(reader, X, y, options.delta, groups, independent)
-    if len(y) < table.X.shape[0]:
+    counts = count_test_rows(taking(X, model), X, y, options.delta, groups, independent)
+    if labelled_only:
         counts = counts._replace(labelled_only=True)
     return report.with_test(counts)
 
 
-def _read(model: SVM, path: Path, options: argparse.Namespace) -> tuple[Rows, SVM]:
-    table, fit = table_for(model.fit_, path, options)
-    for note in table.notes:
+def _labelled(
+    model: SVM, path: Path, options: argparse.Namespace
+) -> tuple[Points, Labels, Labels | None, bool]:
+    file = LaterFile.of(path, options, model.fit_)
+    rows = file.labelled()
+    for note in file.notes():
         print(printable(f"{path}: {note}"), end="\n\n")
-    return table, model.from_fit(fit)
+    return rows
 
 
 def _nodes(model: SVM) -> list[dict[str, Any]]:

@@ -1,11 +1,11 @@
-"""A fitted model, and its recipe, in a few lines."""
+"""A fitted model, and its schema, in a few lines."""
 
 from refdag._support.pages import Part, Table
 from refdag._support.text import figure, listed
 from refdag.estimators.base import SVM
 from refdag.estimators.kernels import BUILT_IN
 from refdag.estimators.selection import describe
-from refdag.recipes.recipe import CATEGORY, NUMBER, Column, Recipe
+from refdag.tables.schema import CATEGORY, NUMBER, Column, Schema
 
 _SHOWN = 12  # classes: what fits in a line
 _CATEGORIES_SHOWN = 4  # what fits in a cell
@@ -21,6 +21,7 @@ def describe_model(estimator: SVM) -> str:
     certified = sum(certificate.optimal for certificate in certificates)
     worst = max(certificate.kkt_violation for certificate in certificates)
     scaled = ", scaled to [-1, 1]" if fit.scaling else ""
+    scaled += " by rank and range" if fit.is_robust else ""
     return (
         f"{type(estimator).__name__} ({settings}) "
         f"on {fit.record.rows:,} rows of {fit.features:,} features{scaled}\n"
@@ -31,17 +32,17 @@ def describe_model(estimator: SVM) -> str:
     )
 
 
-def describe_recipe(recipe: Recipe) -> list[Part]:
+def describe_schema(schema: Schema) -> list[Part]:
     """A row for each column. In a wide table, plain numbers share one."""
-    columns = dict(enumerate(recipe.columns))
+    columns = dict(enumerate(schema.columns))
     plain = [k for k, c in columns.items() if c.role == NUMBER and not c.gaps]
     merged = set(plain if len(columns) > _COLUMNS_SHOWN and len(plain) > 1 else ())
     rows = [
-        (recipe.title(k), *_reading(c)) for k, c in columns.items() if k not in merged
+        (schema.title(k), *_reading(c)) for k, c in columns.items() if k not in merged
     ]
     if merged:
         rows.append((f"{len(merged):,} others", NUMBER, ""))
-    return [Table(("Column", "Read as", "Gaps"), rows, 3)] if rows else []
+    return [Table(("Column", "Read as", "Missing values"), rows, 3)] if rows else []
 
 
 def _short(text: str) -> str:

@@ -8,11 +8,13 @@ from typing import Any, Self
 import numpy as np
 
 from refdag._support.arrays import Floats, Ints, Labels, Points, freeze
+from refdag._support.frames import column_names, column_numbers, is_frame
 from refdag._support.labels import as_labels, label_array
 from refdag._support.points import dense
 from refdag._support.threads import single_threaded_blas
-from refdag._support.validation import as_rows, as_weights, check_number, column_names
+from refdag._support.validation import as_rows, as_weights, check_number
 from refdag._support.workers import Workers
+from refdag.estimators.ddag import with_chosen_highest
 from refdag.estimators.fit import Fit, Provenance
 from refdag.estimators.fitted_node import FittedNode
 from refdag.estimators.kernels import Precomputed
@@ -23,15 +25,14 @@ from refdag.estimators.training.data import TrainingData
 from refdag.estimators.training.parameters import kernel_of
 from refdag.estimators.training.record import model_of, record_of
 from refdag.estimators.training.tasks import Machines, fit_machines
-from refdag.recipes.cells import Cells, positions_among
-from refdag.recipes.frames import features_of
-from refdag.recipes.recipe import Recipe
 from refdag.reference.kernels import Gaussian, Kernel, Linear, Polynomial
 from refdag.reference.model import Model
 from refdag.reference.node import Node
 from refdag.reference.voting import Rule
+from refdag.tables.cells import Table, positions_among
+from refdag.tables.later import features_of
+from refdag.tables.schema import NO_SCHEMA, Encoder
 
-_LIFT = 1e-6  # how far a chosen class's score is put above a rival's; survives float32
 _NAMES_SHOWN = 5  # as scikit-learn's own message does
 
 _SHARED_DOC = """C: The penalty on slack; infinity for hard margins.
@@ -46,8 +47,9 @@ _SHARED_DOC = """C: The penalty on slack; infinity for hard margins.
             each core. It never changes a result.
         verbose: Whether to show progress.
         sigma: The paper's width for "rbf", in place of gamma = 1/(2·sigma²).
-        scale: Whether to map each feature's training range onto [-1, 1]. A feature
-            that is constant in training then plays no part.
+        scale: True maps each feature's training range onto [-1, 1]. "robust" takes the
+            mean of that and the value's rank, which outliers and heavy tails do not
+            flatten. A feature that is constant in training then plays no part.
         solver: "fast", or "textbook" to fit and predict by `refdag.reference` alone.
 
     Attributes:
@@ -83,7 +85,7 @@ class SVM(Estimator):
         n_jobs: int | None = None,
         verbose: bool = False,
         sigma: float | None = None,
-        scale: bool = False,
+        scale: bool | str = False,
         solver: str = "fast",
     ) -> None:
         self.C = C
@@ -153,9 +155,10 @@ class SVM(Estimator):
             rule=rule,
             scaling=data.scaling,
             features=data.features,
-            feature_names=data.feature_names,
+            feature_names=data.feature_names or provenance.schema.frame_names,
             record=record_of(data, fitted, gamma_from_data, provenance),
-            recipe=provenance.recipe,
+            schema=provenance.schema,
+            column_numbers=column_numbers(X) if data.matrix is None else None,
         )
         return self
 
@@ -206,7 +209,7 @@ class SVM(Estimator):
     def labels_of(self, y: Any, rows: int) -> Labels:
         """y, checked. If the classes are a file's text, 1 or True will do for one."""
         labels = as_labels(y, rows)
-        if not self.fit_.recipe:
+        if self.fit_.schema == NO_SCHEMA:
             return labels
         found = positions_among(map(str, labels.tolist()), self.classes_)
         return np.where(found < 0, labels.astype(object), self.classes_[found])
@@ -268,6 +271,8 @@ class SVM(Estimator):
         model, scaling = self.model_, self.fit_.scaling
         if not isinstance(model.kernel, Linear):
             raise AttributeError("coef_ exists only for a linear kernel")
+        if self.fit_.is_robust:
+            raise AttributeError("coef_ has no meaning under scale='robust'")
         w = self._as_in_svc(dense(model.coefficients @ model.vectors))
         return freeze(w / scaling.radius if scaling else w)
 
@@ -275,7 +280,7 @@ class SVM(Estimator):
     def intercept_(self) -> Floats:
         """Each machine's bias. For a linear kernel, f(x) = `coef_`·x + `intercept_`."""
         biases, scaling = self._as_in_svc(self.model_.biases), self.fit_.scaling
-        if scaling and isinstance(self.model_.kernel, Linear):
+        if scaling and hasattr(self, "coef_"):
             biases = biases - self.coef_ @ scaling.centre
         return freeze(biases)
 
@@ -311,27 +316,20 @@ class SVM(Estimator):
             a, b = np.ogrid[: len(model.classes), : len(model.classes)]
             signed = outputs[:, model.node_of] * np.sign(b - a)
             table = np.where(a == b, np.inf, signed).min(axis=2)
-        chosen = self.fit_.rule.choose(model, outputs)
-        behind = np.flatnonzero(table.argmax(axis=1) != chosen)
-        best = table[behind].max(axis=1)
-        table[behind, chosen[behind]] = best + _LIFT * (1 + np.abs(best))
-        return table
+        return with_chosen_highest(table, self.fit_.rule.choose(model, outputs))
 
     def _from_outputs(self, X: Any, read: Callable[[Floats], Labels]) -> Labels:
         return self.fit_.evaluator.from_outputs(self.rows_of(X), read, self.n_jobs)
 
     def rows_of(self, X: Any) -> Points:
-        """X as features: checked, and made from a data frame by the model's recipe."""
-        if isinstance(X, Cells):
-            return Recipe.of(self.fit_.recipe).applied(X)[0]
+        """X as features: checked, and made from a data frame by the model's schema."""
         fit, names = self.fit_, column_names(X)
-        if fit.recipe and hasattr(X, "columns"):
-            recipe = Recipe.of(fit.recipe)
-            is_encoded = names == fit.feature_names and any(
-                c.categories for c in recipe.columns
-            )
-            if recipe.columns and not (names and is_encoded):
-                return as_rows(features_of(X, recipe))
+        if isinstance(X, Table):
+            return Encoder(fit.schema)(X)
+        if fit.schema.columns and is_frame(X):
+            has_categories = any(column.categories for column in fit.schema.columns)
+            if not (has_categories and names and names == fit.feature_names):
+                return as_rows(features_of(X, fit.schema, fit.model.classes))
         if names and fit.feature_names and names != fit.feature_names:
             raise ValueError(_names_differ(names, fit.feature_names))
         rows = as_rows(X)
@@ -347,6 +345,11 @@ class SVM(Estimator):
                     "with a column for each training row"
                 )
             raise ValueError(message)
+        trained, numbers = fit.column_numbers, column_numbers(X)
+        if trained and numbers and numbers != trained and len({*trained}) == d:
+            place = {number: k for k, number in enumerate(numbers)}
+            if place.keys() == set(trained):
+                return rows[:, [place[number] for number in trained]]
         return rows
 
 

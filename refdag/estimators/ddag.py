@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refdag._support.arrays import Bools, Ints, Labels
+from refdag._support.arrays import Bools, Floats, Ints, Labels
 from refdag._support.labels import label_array
 from refdag._support.pages import Part, Shown, Table
 from refdag._support.text import listed
@@ -14,6 +14,7 @@ from refdag.estimators.foreign import indexable, row_count, rows_at
 from refdag.reference.ddag import Walk, walk, wins
 
 _LAYERS_SHOWN = 8  # what fits across a page
+_LIFT = 1e-6  # how far a chosen class's score is put above a rival's; survives float32
 _SIGN = (
     "A function for the pair (a, b) must be positive or true where it prefers a. Give "
     "the fitted classifier itself, or use DDAGClassifier."
@@ -133,11 +134,7 @@ class DDAG(Shown):
         return f"<DDAG of {len(self.order)}: {listed(self.order, _LAYERS_SHOWN)}>"
 
     def _walk(self, X: Any) -> tuple[Walk, Labels]:
-        is_text = isinstance(X, list | tuple) and any(
-            isinstance(x, str | dict) for x in X[:1]
-        )
-        X = indexable(X) if is_text or hasattr(X, "shape") else np.asarray(X)
-        layers, like_labels = [], []
+        X, layers, like_labels = self._indexable(X), [], []
 
         def beats(first: Ints, last: Ints) -> Bools:
             values, won = np.empty(len(first)), np.empty(len(first), dtype=bool)
@@ -155,6 +152,14 @@ class DDAG(Shown):
         if all(like_labels) and np.any(layers):
             raise ValueError(f"every classifier returned its own two labels. {_SIGN}")
         return path, np.column_stack(layers)
+
+    def _indexable(self, X: Any) -> Any:
+        """A list becomes an array, unless it holds documents or dictionaries."""
+        X = indexable(X)
+        if hasattr(X, "shape") or any(isinstance(x, str | dict) for x in X[:1]):
+            return X
+        array = np.asarray(X)  # which makes text of the numbers beside any text
+        return np.array(X, dtype=object) if array.dtype.kind == "U" else array
 
     def _could_be_labels(self, said: Labels, a: Any, b: Any) -> bool:
         each = self.classifiers
@@ -189,20 +194,57 @@ class DDAG(Shown):
 
 
 class FittedDDAG(DDAG):
-    """An estimator's own graph. An output is signed, even if it equals a label."""
+    """An estimator's graph. It takes X as `fit` did, and every output is signed."""
+
+    def __init__(
+        self, order: Labels, output: Callable[[Any, Any, Any], ArrayLike]
+    ) -> None:
+        is_time = order.dtype.kind in "mM"  # of which `tolist` may make integers
+        super().__init__(order if is_time else order.tolist(), output)
+
+    def _indexable(self, X: Any) -> Any:
+        return indexable(X)
 
     def _could_be_labels(self, said: Labels, a: Any, b: Any) -> bool:  # noqa: ARG002
         return False
 
 
-def preference(classifier: Any, label: Any, X: Any) -> Labels:
-    """A fitted binary classifier on X: positive or true where it prefers this label."""
-    sign = 1 if classifier.classes_[1] == label else -1
-    if hasattr(classifier, "decision_function"):
-        return sign * np.ravel(classifier.decision_function(X))
-    if hasattr(classifier, "predict_proba"):
-        return sign * np.ravel(np.diff(classifier.predict_proba(X)))
+def prefers(classifier: Any, label: Any, X: Any) -> Bools:
+    """Where a fitted binary classifier predicts this label."""
     return np.asarray(np.ravel(classifier.predict(X)) == label)
+
+
+def binary_scores(classifier: Any, X: Any) -> Floats:
+    """How far a fitted binary classifier leans to the second of its classes."""
+    if hasattr(classifier, "decision_function"):
+        return np.ravel(classifier.decision_function(X))
+    if hasattr(classifier, "predict_proba"):
+        return np.ravel(np.diff(classifier.predict_proba(X)))
+    return 2.0 * prefers(classifier, classifier.classes_[1], X) - 1
+
+
+def preference(classifier: Any, label: Any, X: Any) -> Floats:
+    """A score that is positive just where the classifier predicts this label.
+
+    It may have a threshold of its own, so its `predict` decides the sign.
+    """
+    sign = 1 if classifier.classes_[1] == label else -1
+    scores, least = sign * binary_scores(classifier, X), np.finfo(float).tiny
+    if not hasattr(classifier, "predict"):
+        return scores
+    return np.where(
+        prefers(classifier, label, X),
+        np.maximum(scores, least, dtype=float),
+        np.minimum(scores, -least, dtype=float),
+    )
+
+
+def with_chosen_highest(scores: Floats, chosen: Ints) -> Floats:
+    """Scores of shape (rows, N), with each row's chosen class lifted above the rest."""
+    behind = np.flatnonzero(scores.argmax(axis=1) != chosen)
+    best = scores[behind].max(axis=1)
+    scores[behind, chosen[behind]] = best + _LIFT * (1 + np.abs(best))
+    return scores
 
 
 def _check(classifier: Any, a: Any, b: Any) -> None:

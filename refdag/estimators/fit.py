@@ -17,6 +17,7 @@ from refdag.estimators.scaling import Scaling
 from refdag.estimators.splits import ROWS
 from refdag.reference.model import Model
 from refdag.reference.voting import Rule
+from refdag.tables.schema import NO_SCHEMA, Schema
 
 
 class Provenance(NamedTuple):
@@ -31,8 +32,8 @@ class Provenance(NamedTuple):
     """The fingerprints of all the rows that the choice saw."""
     caveats: tuple[str, ...] = ()
     """Reasons why new rows are not drawn as these were."""
-    recipe: Mapping[str, Any] | None = None
-    """How X was made from its source. `Recipe.of` reads it."""
+    schema: Schema = NO_SCHEMA
+    """How X was made from its source."""
     split_by: str = ROWS
     """Whether the rows are known to come in "groups", or in the order of "time"."""
     labelled_only: bool = False
@@ -82,9 +83,11 @@ class Fit:
     features: int
     feature_names: tuple[str, ...] | None
     record: Record
-    recipe: Mapping[str, Any] | None
+    schema: Schema
     guarantee: HoldoutCounts | TwoStageCounts | None = None
     """It holds for this rule alone."""
+    column_numbers: tuple[int, ...] | None = None
+    """The labels of a training frame's columns, if they were integers."""
 
     def __post_init__(self) -> None:
         model, record = self.model, self.record
@@ -100,6 +103,11 @@ class Fit:
     def nodes(self) -> Nodes:
         assert isinstance(self.model.nodes, Nodes)
         return self.model.nodes
+
+    @property
+    def is_robust(self) -> bool:
+        """Whether its scaling uses quantiles."""
+        return self.scaling is not None and self.scaling.quantiles is not None
 
     def fingerprints(self, X: Points) -> NDArray[np.uint64]:
         """Of rows of features, to compare with those in the `record`."""

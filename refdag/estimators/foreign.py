@@ -24,6 +24,8 @@ def row_count(X: Any) -> int:
 def rows_at(X: Any, rows: Ints) -> Any:
     if isinstance(X, list | tuple):
         return [X[k] for k in rows.tolist()]
+    if hasattr(type(X), "column_names"):  # pyarrow
+        return X.take(rows)
     return getattr(X, "iloc", X)[rows]
 
 

@@ -114,7 +114,7 @@ class DAGSVM(PairwiseSVM):
         verbose: bool = False,
         *,
         sigma: float | None = None,
-        scale: bool = False,
+        scale: bool | str = False,
         solver: str = "fast",
     ) -> None:
         super().__init__(
@@ -156,7 +156,7 @@ class DAGSVM(PairwiseSVM):
             node = fitted.model_.node_of[tuple(positions(fitted.classes_, (a, b)))]
             return fitted._from_outputs(X, lambda outputs: outputs[:, node])
 
-        return FittedDDAG(self.class_order_.tolist(), output)
+        return FittedDDAG(self.class_order_, output)
 
     def decision_path(self, X: Any) -> DecisionPath:
         """For each row and step: the pair, its output and the loser."""
@@ -207,7 +207,7 @@ class CompressedDAGSVM(DAGSVM):
         verbose: bool = False,
         *,
         sigma: float | None = None,
-        scale: bool = False,
+        scale: bool | str = False,
         solver: str = "fast",
     ) -> None:
         super().__init__(

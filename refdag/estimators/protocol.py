@@ -85,7 +85,7 @@ class Estimator:
                 f"set_{method}_request needs metadata routing: "
                 "call sklearn.set_config(enable_metadata_routing=True)"
             )
-        request = self.get_metadata_routing()
+        request = Estimator.get_metadata_routing(self)
         getattr(request, method).add_request(param="sample_weight", alias=alias)
         self._metadata_request: Any = request
         return self

@@ -10,11 +10,12 @@ import numpy as np
 
 from refdag._support.arrays import Floats, Ints, Labels, Points
 from refdag._support.errors import SolverError
+from refdag._support.frames import column_names
 from refdag._support.labels import as_labels, encode
 from refdag._support.pages import Part, Shown, Table
 from refdag._support.points import fingerprints
 from refdag._support.text import figure
-from refdag._support.validation import as_rows, check_number, column_names
+from refdag._support.validation import as_rows, check_number
 from refdag._support.workers import Workers
 from refdag.estimators.base import SVM
 from refdag.estimators.evaluator import Evaluator
@@ -183,7 +184,7 @@ def select(
     rules: Sequence[str] = ("dagsvm", "max-wins", "and-gate"),
     metric: str = "error",
     class_weight: Any = None,
-    scale: bool = False,
+    scale: bool | str = False,
     seed: int = 0,
     n_jobs: int | None = None,
     verbose: bool = False,

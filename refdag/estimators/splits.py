@@ -8,8 +8,8 @@ import numpy as np
 from refdag._support.arrays import Bools, Ints, Labels, Points
 from refdag._support.labels import as_labels, encode, label_array, missing_among
 from refdag._support.points import stacked
+from refdag._support.times import as_times
 from refdag._support.validation import as_rows, check_count
-from refdag.recipes.times import as_times
 
 ROWS, GROUPS, TIME = "rows", "groups", "time"
 

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from refdag._support.arrays import Ints, Labels, Points, batches
+from refdag._support.frames import column_names
 from refdag._support.labels import as_labels
-from refdag._support.validation import as_rows, column_names
+from refdag._support.validation import as_rows
 from refdag._support.workers import Workers
 from refdag.estimators.base import SVM
 from refdag.estimators.fit import Provenance
@@ -37,7 +38,7 @@ def compare(
     time: Any = None,
     settings: Mapping[str, tuple[float, float]] | None = None,
     methods: Iterable[str] = METHODS,
-    scale: bool = True,
+    scale: bool | str = True,
     seed: int = 0,
     n_jobs: int | None = None,
     verbose: bool = False,
@@ -63,7 +64,8 @@ def compare(
             holds out the latest rows.
         settings: Each method's (σ, C), in place of any choice.
         methods: "dagsvm", with one or both of "1-v-r" and "max-wins".
-        scale: Whether to map each feature's training range onto [-1, 1].
+        scale: True maps each feature's training range onto [-1, 1]. "robust" and False
+            are as for an estimator.
         seed: Of the random splits.
         n_jobs: Worker processes; -1 is one for each core.
         verbose: Whether to show progress.

@@ -42,7 +42,7 @@ def plot_dag(model: Any, row: Any = None, ax: Axes | None = None) -> Axes:
     order = model.order if isinstance(model, DDAG) else model.dag_.order
     n, is_upright = len(order), len(order) <= _LISTS_UP_TO
     leaves = tags = style.label_texts(order)
-    if max(map(len, tags)) > _SHORT:
+    if max(map(style.text_width, tags)) > _SHORT:
         tags = [str(k + 1) for k in range(n)]
         names = style.label_texts(order, _WRAPPED) if is_upright else leaves
         leaves = [f"{tag}: {name}" for tag, name in zip(tags, names, strict=True)]
@@ -73,7 +73,8 @@ def plot_dag(model: Any, row: Any = None, ax: Axes | None = None) -> Axes:
     x, y = np.transpose([_place(i, j) for i, j in pairs])
     ax.scatter(x, y, (0.3 * cell) ** 2, fills, zorder=3)
 
-    font = min(11.0, cell / (0.68 * max(5, 2 * max(map(len, tags)) + 1) + 1.3))
+    widest = max(map(style.text_width, tags))
+    font = min(11.0, cell / (0.68 * max(5, 2 * widest + 1) + 1.3))
     for (i, j), fill, figure in zip(pairs, fills, figures, strict=True):
         if font < style.SMALLEST_FONT:  # the leaves below a node say which it is
             break
@@ -88,7 +89,7 @@ def plot_dag(model: Any, row: Any = None, ax: Axes | None = None) -> Axes:
             va="center",
             fontsize=font,
             color=style.ink_on(fill),
-            parse_math=False,
+            **style.as_written(text),
             zorder=4,
             bbox={"boxstyle": "round,pad=0.25", "fc": fill, "ec": edge, "lw": weight},
         )
@@ -104,7 +105,7 @@ def plot_dag(model: Any, row: Any = None, ax: Axes | None = None) -> Axes:
             rotation=0 if is_upright else 90,
             weight="bold" if (i, i) in path else "normal",
             bbox={"fc": "white", "lw": 2, "pad": 2} if (i, i) in path else None,
-            parse_math=False,
+            **style.as_written(leaf),
         )
     ax.set(xlim=(-0.6, n - 0.4), ylim=(-0.02, n - 0.4))
     ax.set_axis_off()

@@ -128,11 +128,11 @@ def _annotate(
     ax.set_xticks(
         range(len(columns)),
         columns,
-        parse_math=False,
+        **style.as_written(*columns),
         fontsize=ticks,
         rotation=0 if upright else 90,
     )
-    ax.set_yticks(range(len(rows)), rows, parse_math=False, fontsize=ticks)
+    ax.set_yticks(range(len(rows)), rows, fontsize=ticks, **style.as_written(*rows))
     font = min(10.0, cell / 3)
     if font < style.SMALLEST_FONT:
         return

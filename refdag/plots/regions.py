@@ -92,7 +92,7 @@ def plot_regions(model: DAGSVM, X: Any, y: Any, ax: Axes | None = None) -> Axes:
             ha="center",
             va="center",
             weight="bold",
-            parse_math=False,
+            **style.as_written(tags[c]),
         )
 
     handles: list[Artist] = [
@@ -136,7 +136,7 @@ def plot_pair(
     if _is_planar(model):
         vectors, scaling = dense(model.support_vectors_[kept]), model.fit_.scaling
         if scaling:
-            vectors = scaling.centre + vectors * np.nan_to_num(scaling.radius, posinf=0)
+            vectors = scaling.invert(vectors)
         u, v, grid = _plane(model, np.vstack([places := dense(rows), vectors]), ax)
         outputs = node(grid).reshape(_PIXELS, _PIXELS)
         ax.contour(
@@ -193,8 +193,8 @@ def _plane(model: SVM, points: Floats, ax: Axes) -> tuple[Floats, Floats, Floats
     x_name, y_name = style.label_texts(
         model.fit_.feature_names or ("feature 0", "feature 1")
     )
-    ax.set_xlabel(x_name, parse_math=False)
-    ax.set_ylabel(y_name, parse_math=False)
+    ax.set_xlabel(x_name, **style.as_written(x_name))
+    ax.set_ylabel(y_name, **style.as_written(y_name))
     low, high = points.min(axis=0).astype(float), points.max(axis=0).astype(float)
     border = 0.1 * np.where(high > low, high - low, 1)
     u, v = np.linspace(low - border, high + border, _PIXELS).T

@@ -5,15 +5,19 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
+from operator import attrgetter
 from typing import Any
+from unicodedata import east_asian_width
 
 import numpy as np
-from matplotlib import colormaps
+from matplotlib import colormaps, rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 
 from refdag._support.arrays import Floats
 from refdag._support.text import printable
@@ -57,19 +61,52 @@ def png_of(ax: Axes) -> bytes:
 
 
 def label_texts(labels: Iterable[Any], width: int = _LONGEST_LABEL) -> list[str]:
-    """Users' labels in lines of this width. Draw them with `parse_math=False`.
+    """Users' labels in lines of this width. Draw them `as_written`.
 
     A very long one is shortened in the middle.
     """
-    half, texts = _LONGEST_LABEL // 2, map(printable, labels)
+    half, texts = _LONGEST_LABEL // 2, map(_drawable, map(printable, labels))
     short = (t if len(t) <= 2 * half else f"{t[:half]}…{t[1 - half :]}" for t in texts)
     return [textwrap.fill(text, width) for text in short]
 
 
+def as_written(*texts: str) -> dict[str, Any]:
+    """Matplotlib's options for these texts: no formulas, and fonts that cover them."""
+    fonts = {_font_with(c) for text in texts for c in text if not c.isascii()}
+    family = [*rcParams["font.family"], *sorted(filter(None, fonts))]
+    return {"parse_math": False, "family": family}
+
+
+def _drawable(text: str) -> str:
+    """With an escape for each character that would be drawn as an empty box."""
+    return "".join(c if _font_with(c) else ascii(c)[1:-1] for c in text)
+
+
+@cache
+def _font_with(character: str) -> str | None:
+    """An installed font that has this character: the usual one, if that does."""
+    usual = get_font(findfont(FontProperties()))
+    if usual.get_char_index(ord(character)):
+        return usual.family_name
+    for font in sorted(fontManager.ttflist, key=attrgetter("name")):
+        # Matplotlib's "Last Resort" has a box for every character.
+        is_plain = font.style == "normal" and not font.name.startswith("Last Resort")
+        if is_plain and get_font(font.fname).get_char_index(ord(character)):
+            return font.name
+    return None
+
+
+def text_width(text: str) -> int:
+    """Of the longest line, in Latin letters. A Chinese character counts as two."""
+    return max(
+        sum(2 if east_asian_width(c) in ("W", "F") else 1 for c in line)
+        for line in text.split("\n")
+    )
+
+
 def inches(texts: Iterable[str], font: float = 10) -> float:
     """About the width of the longest line."""
-    longest = max(len(line) for text in texts for line in text.split("\n"))
-    return CHARACTER * font * longest / 72
+    return CHARACTER * font * max(map(text_width, texts)) / 72
 
 
 def points_across(ax: Axes) -> float:
@@ -89,7 +126,7 @@ def legend_beside(ax: Axes, handles: Sequence[Artist], texts: Sequence[str]) -> 
         handles, blanks, fontsize=9, ncols=columns, frameon=False, **place
     )
     for shown, text in zip(legend.get_texts(), texts, strict=True):
-        shown.set(text=text, parse_math=False)
+        shown.set(text=text, **as_written(text))
 
 
 def class_colours(count: int) -> Floats:

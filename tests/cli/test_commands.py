@@ -20,7 +20,7 @@ X = X.round(3)
 LABELS = np.array(["007", "NA", "é"])[Y]
 ROWS = [f"{a},{b},{c},{label}" for (a, b, c), label in zip(X, LABELS, strict=True)]
 CLEAN = "\n".join(["height,width,depth,kind", *ROWS]) + "\n"
-EXPECTED = refdag.DAGSVM(scale=True).fit(X, LABELS)
+EXPECTED = refdag.DAGSVM(scale="robust").fit(X, LABELS)
 
 
 def fit_clean():
@@ -100,9 +100,8 @@ def test_what_cannot_be_read_is_named_and_the_output_survives(content, cause, ca
 
 def test_a_column_that_starts_late_is_not_dropped(capsys):
     rows = [f"{k},,{k % 2}" for k in range(300)] + ["1,5,0"]
-    assert "column 2" in fails(
-        f"fit {write(chr(10).join(rows))} -o model.refdag", capsys
-    )
+    run(f"fit {write(chr(10).join(rows))} -o model.refdag")
+    assert "300, filled with 5" in capsys.readouterr().out
 
 
 def test_a_header_of_numbers_is_asked_about(capsys):
@@ -190,14 +189,15 @@ def test_formulas_stay_text():
 def test_libsvm_format(zero_based, capsys):
     dump_svmlight_file(X, Y, "train.txt", zero_based=zero_based, comment="a comment")
     run("fit train.txt -o model.refdag")
+    by_range = refdag.DAGSVM(scale=True).fit(X, Y)
     assert refdag.load("model.refdag").decision_function(X) == pytest.approx(
-        EXPECTED.decision_function(X)
+        by_range.decision_function(X)
     )
 
     # This row leaves out the first feature, and has one that training never saw.
     k = 1 if zero_based else 2
     run(f"predict model.refdag {write(f'1 {k}:0.5 {k + 2}:0.25')} -o out.csv")
-    expected = refdag.DAGSVM(scale=True).fit(X, Y).predict([[0, 0.5, 0]])
+    expected = by_range.predict([[0, 0.5, 0]])
     assert column("prediction") == [str(expected[0])]
     assert "row 2, column 2" in fails(
         f"fit {write('1 1:2' + chr(10) + '2 2:x')} -o m", capsys

@@ -5,7 +5,7 @@ import pytest
 from sklearn.datasets import load_digits
 from sklearn.svm import SVC
 
-from refdag import DAGSVM, OneVsRestSVM
+from refdag import DAGSVM, OneVsRestSVM, bounds
 
 
 def test_a_pixel_that_was_blank_in_training_plays_no_part():
@@ -64,3 +64,34 @@ def test_coef_is_in_the_callers_units(iris):
     ):
         assert X @ model.coef_.T + model.intercept_ == pytest.approx(outputs, abs=1e-8)
         assert not model.coef_[:, -1].any()
+
+
+def test_robust_scaling_by_hand():
+    # 33 rows are their own quantiles: 0, 1, ..., 31 and a slip of 1000.
+    x, y = np.append(np.arange(32.0), 1000), np.arange(33) > 15
+    indicator = np.arange(33) % 5 == 0
+    scaling = DAGSVM(scale="robust").fit(np.c_[x, indicator], y).fit_.scaling
+    scaled = scaling.apply(np.array([[0, 0], [16, 1], [16.5, 0], [2000, 1]]))
+    by_range, by_rank = np.array([-1, -0.968, -0.967, 3]), np.array([-1, 0, 1 / 32, 1])
+    assert scaled[:, 0] == pytest.approx((by_range + by_rank) / 2)
+    assert scaled[:, 1].tolist() == [-1, 1, -1, 1]
+
+
+def test_under_robust_scaling_a_weight_is_a_repeated_row(iris):
+    (X, y), weights = iris, 1 + np.arange(150) % 3
+    weighted = DAGSVM(scale="robust").fit(X, y, weights)
+    repeated = DAGSVM(scale="robust").fit(X.repeat(weights, 0), y.repeat(weights))
+    assert weighted.decision_function(X) == pytest.approx(repeated.decision_function(X))
+
+
+@pytest.mark.parametrize(
+    ("bound", "extra"),
+    [(bounds.ddag_bound, 33 * 64), (bounds.compression_bound, 33 * 64 + 127)],
+)
+def test_bounds_from_the_training_rows_pay_for_the_quantiles(iris, bound, extra):
+    by_range, robust = (DAGSVM(scale=scale).fit(*iris) for scale in (True, "robust"))
+    assert bound(robust).bits - bound(by_range).bits == 4 * extra
+
+
+def test_robust_scaling_has_no_weights_in_the_callers_units(iris):
+    assert not hasattr(DAGSVM(kernel="linear", scale="robust").fit(*iris), "coef_")

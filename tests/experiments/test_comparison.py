@@ -76,7 +76,9 @@ def test_the_command(form, capsys):
             dump_svmlight_file(rows, y, name)
     run("compare train test -C 1 100 --sigma 0.3 1 -o out")
     rows = json.loads(Path("out/table.json").read_text())["rows"]
-    assert [r["error_percent"] for r in rows] == [r[2] for r in FOUND.rows.values()]
+    scale = "robust" if form == "csv" else True
+    found = refdag.compare(X, Y, X_TEST, Y_TEST, scale=scale, **GRID)
+    assert [r["error_percent"] for r in rows] == [r[2] for r in found.rows.values()]
     assert {file.suffix for file in Path("out").iterdir()} == {
         ".md",
         ".tex",
@@ -93,7 +95,7 @@ def test_a_note_on_the_test_rows_names_their_file(capsys):
     pd.DataFrame({"u": X[:, 0], "y": Y}).to_csv("train", index=False)
     pd.DataFrame({"u": [np.nan, 1], "y": Y[:2]}).to_csv("test", index=False)
     run("compare train test -C 1 --sigma 1")
-    assert "test: Filled 1 gap" in capsys.readouterr().err
+    assert "test: Filled 1 missing value" in capsys.readouterr().err
 
 
 def test_results_have_short_reprs_and_safe_html():

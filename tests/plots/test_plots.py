@@ -41,6 +41,21 @@ def test_labels_are_drawn_as_written(draw):
     assert all(any(name in text for text in texts) for name in NAMES)
 
 
+@pytest.mark.filterwarnings("error:Glyph")
+def test_chinese_and_japanese_labels_leave_no_empty_box():
+    y = np.array(["猫", "いぬ", "小鸟", "魚"])[Y]
+    frame = FRAME.set_axis(["长度", "重さ"], axis=1)
+    model = DAGSVM().fit(frame, y)
+    for ax in (
+        plots.plot_dag(model, ax=blank_axes(8, 6)),
+        plots.plot_margins(model, ax=blank_axes(8, 6)),
+        plots.plot_regions(model, frame, y, ax=blank_axes(8, 6)),
+    ):
+        ax.figure.savefig(io.BytesIO())
+        texts = " ".join(text.get_text() for text in ax.findobj(pyplot.Text))
+        assert "猫" in texts or "u732b" in texts  # the second, without such a font
+
+
 def test_the_dag_marks_the_rows_path():
     ax = plots.plot_dag(MODEL, FRAME.iloc[[3]], blank_axes(8, 6))
     steps = ax.collections[1].get_segments()

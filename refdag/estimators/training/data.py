@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from refdag._support.arrays import CACHE_ENTRIES, Floats, Ints, Labels, Points, batches
+from refdag._support.frames import column_names
 from refdag._support.labels import as_labels, encode
 from refdag._support.points import dense, squared_norms
-from refdag._support.validation import as_rows, as_weights, check_number, column_names
+from refdag._support.validation import as_rows, as_weights, check_number
 from refdag.estimators.kernels import BUILT_IN
 from refdag.estimators.scaling import Scaling
 from refdag.estimators.training.sample import Sample
@@ -75,8 +76,9 @@ class TrainingData:
             raise ValueError(
                 f"y has {count}{weighted}; at least two classes are needed"
             )
-        if not isinstance(scale, bool | np.bool_):
-            raise ValueError(f"scale must be True or False, not {scale!r}")
+        is_robust = isinstance(scale, str) and scale == "robust"
+        if not is_robust and not isinstance(scale, bool | np.bool_):
+            raise ValueError(f"scale must be True, False or 'robust', not {scale!r}")
 
         matrix = None
         if isinstance(kernel, str) and kernel == "precomputed":
@@ -96,7 +98,10 @@ class TrainingData:
                     "scaling would make this wide, sparse X dense: use scale=False"
                 )
             points = dense(points)
-            scaling = scaling or Scaling.of(points, given.dtype == np.float32)
+            if scaling is None:
+                scaling = Scaling.of(points, given.dtype == np.float32)
+                if is_robust:
+                    scaling = scaling.robust(points, sample_weights[rows])
             points = scaling.apply(points)
         return cls(
             given=given,

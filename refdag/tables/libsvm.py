@@ -2,19 +2,19 @@
 
 import re
 from array import array
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 
+from refdag._support.arrays import Labels
 from refdag._support.points import dense, extended, squared_norms
-from refdag.estimators.fit import Fit
-from refdag.estimators.scaling import Scaling
-from refdag.io.cells import Table, Training
-from refdag.io.lines import MAX_COLUMNS, check_width, lines_of
-from refdag.recipes.cells import as_number, positions_among
-from refdag.recipes.recipe import Recipe
+from refdag._support.text import as_number
+from refdag.tables.cells import positions_among
+from refdag.tables.later import Block
+from refdag.tables.lines import MAX_COLUMNS, check_width, lines_of
+from refdag.tables.schema import Schema
+from refdag.tables.training import Training
 
 MAX_INDEX = 100_000_000
 """Several times the width of the largest hashed feature spaces."""
@@ -23,7 +23,7 @@ _START = re.compile(r"([^\s;:]+\s+)?(qid:\d+(\s|$)|\d+:[^\s,;:]+(\s+\d+:|$))")
 _SAME_ENTRY = 1e-4  # two entries of a kernel matrix, each printed to a few digits
 
 
-def is_libsvm(path: Path, fit: Fit | None = None) -> bool:
+def is_libsvm(path: Path, schema: Schema, features: int, classes: Labels) -> bool:
     """Whether the first line that has more than a label is in this format.
 
     If none has, whether the lines are labels for a model that was fitted on it.
@@ -34,10 +34,9 @@ def is_libsvm(path: Path, fit: Fit | None = None) -> bool:
             if re.search(r"[\s,;:|]", text):
                 return bool(_START.match(text))
             alone.add(text)
-    if fit is None or Recipe.of(fit.recipe).first_index is None or not alone - {""}:
+    if schema.first_index is None or not alone - {""}:
         return False
-    known = positions_among(list(alone - {""}), fit.model.classes) >= 0
-    return fit.features > 1 or bool(known.all())
+    return features > 1 or bool((positions_among(alone - {""}, classes) >= 0).all())
 
 
 def read_training(path: Path, scale: bool) -> Training:
@@ -49,44 +48,38 @@ def read_training(path: Path, scale: bool) -> Training:
             f"{path} is in LIBSVM's precomputed kernel form, where index 0 numbers the "
             "rows. Fit on the features, or in Python with kernel='precomputed'."
         )
-    return Training(_counted_from(first, X), labels, Recipe((), first, not scale))
+    return Training(_counted_from(first, X), labels, Schema((), first, not scale))
 
 
-def read_for_model(path: Path, fit: Fit) -> tuple[Table, Fit]:
-    """The rows, and the model to apply to them."""
-    table = read_rows(path, Recipe.of(fit.recipe), fit.features)
-    return table, _with_empty_feature(fit) if table.X.shape[1] > fit.features else fit
-
-
-def read_rows(path: Path, recipe: Recipe, d: int) -> Table:
+def read_rows(path: Path, schema: Schema, d: int) -> Block:
     """Rows for a model of d features.
 
     Features that training never saw are 0 in every support vector, so only their
     length can matter. If it does, it becomes one more feature.
     """
-    if any(column.categories for column in recipe.columns):
+    if any(column.categories for column in schema.columns):
         raise ValueError(f"{path} is in LIBSVM's format, which has no categories")
     X, labels = _read(path, labelled=False)
     lowest = int(X.indices.min(initial=1))
-    first = lowest if recipe.first_index is None else recipe.first_index
+    first = lowest if schema.first_index is None else schema.first_index
     if lowest < first:
         raise ValueError(
             f"{path} uses the index 0, but the model's features count from 1"
         )
     X = _counted_from(first, X)
-    if X.shape[1] > d and recipe.first_index is None:
+    if X.shape[1] > d and schema.first_index is None:
         raise ValueError(
             f"{path} has {X.shape[1]:,} features, and the model only {d:,}"
         )
     unseen = sparse.csr_array((X.data * (X.indices >= d), X.indices, X.indptr), X.shape)
     lengths = np.sqrt(squared_norms(unseen))
     X.resize(len(labels), d)
-    if recipe.unseen_features and lengths.any():
-        return Table(extended(X, 1, lengths), labels)
-    return Table(X, labels)
+    if schema.unseen_features and lengths.any():
+        return Block(extended(X, 1, lengths), labels)
+    return Block(X, labels)
 
 
-def _read(path: Path, labelled: bool) -> tuple[sparse.csr_array, list[str]]:
+def _read(path: Path, labelled: bool) -> tuple[sparse.csr_array, Labels]:
     labels, starts, columns, values = [], array("q", [0]), array("q"), array("d")
     with lines_of(path) as lines:
         for number, line in enumerate(lines, start=1):
@@ -112,7 +105,7 @@ def _read(path: Path, labelled: bool) -> tuple[sparse.csr_array, list[str]]:
     entries = np.array(values), np.array(columns), np.array(starts)
     X = sparse.csr_array(entries, shape=(len(labels), max(columns, default=1) + 1))
     X.sort_indices()
-    return X, labels
+    return X, np.array(labels, dtype=object)
 
 
 def _entry(field: str, line: int) -> tuple[int, float]:
@@ -140,14 +133,3 @@ def _is_kernel_matrix(X: sparse.csr_array) -> bool:
         return False
     K = X[:, serials.astype(np.intp)]
     return bool(abs(K - K.T).max() < _SAME_ENTRY * abs(K).max())
-
-
-def _with_empty_feature(fit: Fit) -> Fit:
-    m, scaling = fit.model, fit.scaling
-    vectors = extended(m.vectors, 1, 0.0)
-    model = fit.nodes.model(
-        m.kernel, m.classes, m.pairwise, vectors, m.vector_classes, m.R
-    )
-    if scaling:
-        scaling = Scaling(np.append(scaling.centre, 0), np.append(scaling.radius, 1))
-    return replace(fit, model=model, scaling=scaling, features=fit.features + 1)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from refdag._support.arrays import Floats
-from refdag.recipes.cells import as_number
+from refdag._support.text import as_number
 
 _DAY_AND_MONTH = re.compile(r"(\d\d?)[-/.]\d\d?[-/.]\d")  # in either order
 

@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 
 import refdag
-from refdag.io.ids import Candidate
-from refdag.recipes import names as finding
+from refdag.tables import matching
+from refdag.tables.ids import Candidate
 from tests.commands import fails, lines, predictions, run, write
 from tests.helpers import blobs
 
 X, Y = blobs(3, 50, features=3, spread=2)
 X, Y = X[np.argsort(Y)].round(3), np.array(list("abc"))[np.sort(Y)]
-EXPECTED = refdag.DAGSVM(scale=True).fit(X, Y)
+EXPECTED = refdag.DAGSVM(scale="robust").fit(X, Y)
 HEADERLESS = "101,1,1,a / 102,2,1,a / 103,1,2,a / 104,8,9,b / 105,9,8,b"
 
 IDS = {
@@ -64,7 +64,7 @@ def test_whole_measurements_are_seldom_taken_for_ids(n):
     for _ in range(200):
         spreads = n ** random.uniform(0, 3, 10)
         taken += any(
-            Candidate(None, np.unique(values, return_inverse=True)[1], values).is_id
+            Candidate(None, values).is_id
             for values in np.round(random.normal(size=(n, 10)) * spreads).T
         )
     assert taken <= 2
@@ -99,11 +99,11 @@ def test_two_readings_by_position_are_asked_about(capsys):
 def test_an_empty_feature_never_shifts_the_label_into_its_place(capsys):
     run(f"fit {lines('1,1,1 / 2,1,1 / 8,9,2 / 9,8,2')} -o m")
     assert predictions(lines("1,,2 / 9,,1")) == predictions(lines("1,8 / 9,8"))
-    assert "Filled 2 gaps: column 2 (2)" in capsys.readouterr().out
+    assert "Filled 2 missing values: column 2 (2)" in capsys.readouterr().out
 
 
 def test_text_in_ignored_columns_does_not_make_the_first_row_a_header():
-    lines("x,y,1,rare / x,y,5,a / x,y,6,b")
+    lines("x,y,3,rare / x,y,5,a / x,y,6,b")
     run("fit table.csv -o m --ignore 1 --ignore 2")
     assert len(predictions("table.csv")) == refdag.load("m").fit_.record.rows == 3
 
@@ -154,7 +154,7 @@ def test_matching_names_is_linear_in_the_columns(monkeypatch):
     rows = [",".join(map(str, [*row, k % 2])) for k, row in enumerate(values)]
     run(f"fit {write(chr(10).join([','.join([*names, 'y']), *rows]))} -o m")
     write(Path("table.csv").read_text().upper())
-    monkeypatch.setattr(finding, "folded", lambda s: calls.append(s) or s.lower())
+    monkeypatch.setattr(matching, "folded", lambda s: calls.append(s) or s.lower())
     assert predictions("table.csv") == ["0", "1", "0", "1"]
     assert len(calls) < 10 * len(names)
 

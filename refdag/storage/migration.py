@@ -4,8 +4,8 @@ import numpy as np
 
 from refdag._support.errors import ModelFileError
 from refdag._support.points import fingerprints
-from refdag.io.archive import Arrays, Header, vectors_of
-from refdag.recipes.recipe import Recipe
+from refdag.storage.archive import Arrays, Header, vectors_of
+from refdag.tables.schema import Schema
 
 VERSION = 3
 
@@ -29,6 +29,9 @@ def _from_version_2(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
         centre, radius = arrays["scale_centre"], arrays["scale_radius"]
         radius = np.nan_to_num(radius, posinf=0)
         arrays = arrays | {"ranges": np.array([centre - radius, centre + radius])}
+    if header["recipe"]:  # a point beside semicolons was never a thousands separator
+        marks = {"separator": ";", "decimal": "point"}
+        header = header | {"recipe": header["recipe"] | marks}
     return header | {"guarantee": None, "two_stage": header["guarantee"]}, arrays
 
 
@@ -36,13 +39,17 @@ def _from_version_1(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
     """docs/format.md says what version 1 lacks, and what stands in for it."""
     source, record, recipe = header["source"], header["record"], None
     if source and source["first_index"] is not None:
-        recipe = Recipe(
+        recipe = Schema(
             first_index=source["first_index"], unseen_features=True
         ).as_data()
     elif source:
-        label = source["label_name"], source["label_position"]
-        names = header["feature_names"]
-        recipe = Recipe.plain(header["features"], names, *label).as_data()
+        *columns, label = Schema.plain(
+            header["features"], header["feature_names"]
+        ).columns
+        columns.insert(
+            source["label_position"], label._replace(name=source["label_name"])
+        )
+        recipe = Schema(tuple(columns)).as_data()
 
     # Of the training rows, only the support vectors are known. Their duplicates are
     # all picked, and a point that has c ≥ 2 rows has at least c/2 beyond its first.

@@ -17,11 +17,18 @@ from refdag.estimators.nodes import NUMBERS, Nodes
 from refdag.estimators.one_vs_rest import OneVsRestSVM
 from refdag.estimators.pairwise import DAGSVM, CompressedDAGSVM, MaxWinsSVM
 from refdag.estimators.scaling import Scaling
-from refdag.io.archive import Arrays, Header, read_archive, vectors_of, write_archive
-from refdag.io.consistency import check_consistent
-from refdag.io.migration import VERSION, migrated
 from refdag.reference.model import Model
 from refdag.reference.voting import Dag, Largest, MaxWins, Rule
+from refdag.storage.archive import (
+    Arrays,
+    Header,
+    read_archive,
+    vectors_of,
+    write_archive,
+)
+from refdag.storage.consistency import check_consistent
+from refdag.storage.migration import VERSION, migrated
+from refdag.tables.schema import NO_SCHEMA, Schema
 
 _ESTIMATORS: dict[str, type[SVM]] = {
     kind.__name__: kind for kind in (CompressedDAGSVM, DAGSVM, MaxWinsSVM, OneVsRestSVM)
@@ -100,7 +107,8 @@ def _header(estimator: SVM) -> Header:
         "classes": _plain(list(classes)) if classes.dtype.hasobject else None,
         "features": fit.features,
         "feature_names": fit.feature_names,
-        "recipe": fit.recipe,
+        "column_numbers": fit.column_numbers,
+        "recipe": None if fit.schema == NO_SCHEMA else fit.schema.as_data(),
         "record": record,
         "guarantee": _counts(fit, HoldoutCounts),
         "two_stage": _counts(fit, TwoStageCounts),
@@ -159,6 +167,8 @@ def _arrays(fit: Fit) -> Arrays:
             "scale_centre": fit.scaling.centre,
             "scale_radius": fit.scaling.radius,
         }
+    if fit.scaling and fit.scaling.quantiles is not None:
+        arrays["scale_quantiles"] = fit.scaling.quantiles
     if isinstance(V := model.vectors, np.ndarray):
         return arrays | {"vectors": V}
     return arrays | {
@@ -180,6 +190,8 @@ def _fit(kind: type[SVM], header: Header, arrays: Arrays) -> Fit:
     scaling = None
     if "scale_centre" in arrays:
         scaling = Scaling(arrays["scale_centre"], arrays["scale_radius"])
+        if "scale_quantiles" in arrays:
+            scaling = scaling.with_quantiles(arrays["scale_quantiles"])
     record = {name: _restored(value) for name, value in header["record"].items()}
     record |= {name: arrays.get(name) for name in _RECORD_ARRAYS}
     guarantee = header["two_stage"] and TwoStageCounts(**header["two_stage"])
@@ -194,7 +206,8 @@ def _fit(kind: type[SVM], header: Header, arrays: Arrays) -> Fit:
         features=header["features"],
         feature_names=_restored(header["feature_names"]),
         record=Record(**record),
-        recipe=header["recipe"],
+        schema=Schema.of(header["recipe"]) if header["recipe"] else NO_SCHEMA,
+        column_numbers=_restored(header.get("column_numbers")),
         guarantee=guarantee,
     )
 

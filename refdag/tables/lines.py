@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 MAX_LINE = 2**25
 """Characters: room for the widest table, with every number written in full."""
@@ -16,7 +16,7 @@ MAX_LINE = 2**25
 MAX_COLUMNS = 1_000_000
 """Of a table, and the entries of one row in LIBSVM's format."""
 
-_OPENERS: dict[str, Callable[..., TextIO]] = {
+_OPENERS: dict[str, Callable[..., Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
@@ -39,6 +39,10 @@ def plain_name(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() in _OPENERS else path
 
 
+def opener(path: Path) -> Callable[..., Any]:
+    return _OPENERS[suffix] if (suffix := path.suffix.lower()) in _OPENERS else open
+
+
 @contextmanager
 def lines_of(path: Path) -> Iterator[Iterator[str]]:
     """The file's lines. A `ValueError` raised inside gets the file's name."""
@@ -49,8 +53,7 @@ def lines_of(path: Path) -> Iterator[Iterator[str]]:
             f"{path}: refdag does not read {suffix} files ({kind}). "
             "Save the table as CSV."
         )
-    opener = _OPENERS.get(path.suffix.lower(), open)
-    with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
+    with opener(path)(path, "rt", encoding="utf-8-sig", newline="") as file:
         try:
             yield _limited(file)
         except UnicodeDecodeError:

@@ -10,9 +10,10 @@ from refdag._support.arrays import Labels
 from refdag._support.errors import ModelFileError
 from refdag.estimators.counts import HoldoutCounts, TwoStageCounts
 from refdag.estimators.nodes import NUMBERS
+from refdag.estimators.scaling import QUANTILES
 from refdag.estimators.splits import GROUPS, ROWS, TIME
-from refdag.io.archive import Arrays, Header, vectors_of
-from refdag.recipes.recipe import CATEGORY, LABEL, NUMBER, ROLES, Recipe
+from refdag.storage.archive import Arrays, Header, vectors_of
+from refdag.tables.schema import CATEGORY, LABEL, NUMBER, ROLES, Schema
 
 
 def check_consistent(header: Header, arrays: Arrays, is_pairwise: bool) -> None:
@@ -51,7 +52,7 @@ def check_consistent(header: Header, arrays: Arrays, is_pairwise: bool) -> None:
     counts = [record[key] for key in ("rows", "candidates", "repeated", "dropped")]
     require("record", _are_counts(*counts) and min(counts[:2]))
     if header["recipe"]:
-        require("recipe", _is_recipe(Recipe.of(header["recipe"]), d))
+        require("recipe", _is_schema(Schema.of(header["recipe"]), d))
     if header["guarantee"]:
         require(
             "guarantee", _is_holdout(HoldoutCounts.from_data(header["guarantee"]), N)
@@ -82,6 +83,10 @@ def check_consistent(header: Header, arrays: Arrays, is_pairwise: bool) -> None:
         require("scale_radius", radius.shape == numbers("scale_centre", (d,)).shape)
         require("scale_radius", "vectors" in arrays and (radius > 0).all())
 
+    if header["params"]["scale"] == "robust" or "scale_quantiles" in arrays:
+        quantiles = numbers("scale_quantiles", (QUANTILES, d))
+        is_sorted = (quantiles[1:] >= quantiles[:-1]).all()
+        require("scale_quantiles", is_sorted and "scale_centre" in arrays)
     if "ranges" in arrays:
         require("ranges", arrays["ranges"].shape == (2, d))
 
@@ -110,16 +115,16 @@ def check_consistent(header: Header, arrays: Arrays, is_pairwise: bool) -> None:
     )
 
 
-def _is_recipe(recipe: Recipe, features: int) -> bool:
-    roles = [column.role for column in recipe.columns]
+def _is_schema(schema: Schema, features: int) -> bool:
+    roles = [column.role for column in schema.columns]
     if not roles:
-        return recipe.first_index in (0, 1)
-    for _, role, categories, fill, _ in recipe.columns:
+        return schema.first_index in (0, 1)
+    for _, role, categories, fill, _ in schema.columns:
         if role not in ROLES or (role == CATEGORY) != (fill in categories):
             return False
         if role == NUMBER and (categories or not math.isfinite(float(fill or 0))):
             return False
-    shape = recipe.first_index, len(recipe.feature_names), roles.count(LABEL)
+    shape = schema.first_index, len(schema.feature_names), roles.count(LABEL)
     return shape == (None, features, 1)
 
 

@@ -26,7 +26,7 @@ def test_without_scaling_it_counts_and_its_index_costs_nothing(width):
     predictions(lines("1 1:20 7000:30 99999999:40"), "--explain")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    row, bias = np.eye(1, width) * 20, model.node("1", "2").bias
+    row, bias = np.eye(1, width) * 20, model.node(1, 2).bias
     nearer = model.pairwise_decision_function(row).item() - bias
     output = nearer * np.exp(-1e-4 * 50**2) + bias
     assert column("path") == [f"1 beats 2 ({output:.3g})"]

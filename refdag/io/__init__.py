@@ -1,1 +1,0 @@
-"""Files: the model file, tables, LIBSVM's format, and which column is what."""

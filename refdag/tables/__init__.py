@@ -1,0 +1,1 @@
+"""Tables, from files or data frames: reading them, and making them features."""
