@@ -1,6 +1,5 @@
 """The benchmark's cases: real sets in several forms, and generated hard ones."""
 
-import zlib
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from itertools import cycle, islice
@@ -37,17 +36,6 @@ _SETTINGS: tuple[dict[str, Any], ...] = (
     {"kernel": "poly", "C": 0.01, "coef0": 1},
 )
 
-_PROFILED = {
-    "letter, a quarter",
-    "letter, a seventh, kernel=linear",
-    "covertype, a seventh, C=1000",
-    "20 classes of 300",
-    "150 classes of 8 to 12",
-    "45 classes of 60 to 110 in 40 dimensions",
-    "70 classes of 30 to 70 in 16 dimensions",
-}
-"""These were tuned on after all, and so no longer count as set aside."""
-
 
 class Case(NamedTuple):
     name: str
@@ -56,21 +44,19 @@ class Case(NamedTuple):
     kind: str = "real"
     """Also "paper", "generated", "classes" for many small ones, or "degenerate"."""
     one_vs_rest: bool = False
-    known: bool = False
-    """Whether it was a known cliff, and so cannot count as set aside."""
-    reserved: bool = False
-    """Whether it is set aside whatever its name."""
-
-    @property
-    def set_aside(self) -> bool:
-        """A third of the cases, by a checksum of their names, are not tuned on."""
-        tuned = self.known or self.kind == "paper" or self.name in _PROFILED
-        return not tuned and (self.reserved or zlib.crc32(self.name.encode()) % 5 < 2)
+    set_aside: bool = False
+    """Whether the solver was never tuned on it."""
 
 
 def all_cases(folder: Path | None, offline: bool) -> list[Case]:
     sets = _real_sets(folder, offline)
-    return [*_real(sets), *_cliffs(sets), *_generated(), *_reserved(sets)]
+    return [
+        *_real(sets),
+        *_cliffs(sets),
+        *_generated(),
+        *_other_sizes(sets),
+        *_set_aside(sets),
+    ]
 
 
 def standardised(X: Any, y: Any) -> Rows:
@@ -155,42 +141,42 @@ def _gram(load: Callable[[], Rows]) -> Rows:
 
 def _cliffs(sets: dict[str, Callable[[], Rows]]) -> Iterator[Case]:
     """Degenerate problems, many classes and dear kernels."""
-    cliff, linear = partial(Case, known=True), {"kernel": "linear"}
+    linear = {"kernel": "linear"}
 
     def letter_h(rows: int) -> Rows:
         X, y = sets["letter"]()
         return X[:rows], y[:rows] == "H"
 
     for n in (2000, 16000):
-        yield cliff(f"letter, {n} rows, H, linear", partial(letter_h, n), linear)
+        yield Case(f"letter, {n} rows, H, linear", partial(letter_h, n), linear)
     if "satimage" in sets:
-        yield cliff(
+        yield Case(
             "satimage, 1-v-r, linear", sets["satimage"], linear, one_vs_rest=True
         )
-    yield cliff("weak 5000x2", partial(weak, 5000, 2, 0.1, 0.3), {}, "degenerate")
-    yield cliff("no signal 2000x2", partial(weak, 2000, 2, 0.2, 0), {}, "degenerate")
-    yield cliff(
+    yield Case("weak 5000x2", partial(weak, 5000, 2, 0.1, 0.3), {}, "degenerate")
+    yield Case("no signal 2000x2", partial(weak, 2000, 2, 0.2, 0), {}, "degenerate")
+    yield Case(
         "rare 20000x10, linear",
         partial(weak, 20000, 10, 0.005, 0.3),
         linear,
         "generated",
     )
     for n, d, gamma in ((2000, 1, 1000), (4000, 1, 1000), (10000, 2, 50)):
-        yield cliff(
+        yield Case(
             f"narrow {n}x{d}", partial(noisy, n, d), {"gamma": gamma}, "degenerate"
         )
-    yield cliff("300 classes of 2 to 20", partial(clusters, 300, 2, 20), {}, "classes")
-    yield cliff("1000 classes of 4 to 8", partial(clusters, 1000, 4, 8), {}, "classes")
+    yield Case("300 classes of 2 to 20", partial(clusters, 300, 2, 20), {}, "classes")
+    yield Case("1000 classes of 4 to 8", partial(clusters, 1000, 4, 8), {}, "classes")
     for classes, size, params in ((30, 150, linear), (20, 300, {})):
         rows = partial(clusters, classes, size, size, apart=3)
-        yield cliff(f"{classes} classes of {size}, apart", rows, params, "generated")
+        yield Case(f"{classes} classes of {size}, apart", rows, params, "generated")
     rows = partial(noisy, 4000, 10)
-    yield cliff(
+    yield Case(
         "precomputed 4000", partial(_gram, rows), {"kernel": "precomputed"}, "generated"
     )
-    yield cliff("function 4000", rows, {"kernel": rbf_kernel}, "generated")
-    yield cliff("word counts 1000", partial(words, 1000), {"gamma": 0.05}, "generated")
-    yield cliff("one-hot 4000x500, linear", partial(one_hot, 4000), linear, "generated")
+    yield Case("function 4000", rows, {"kernel": rbf_kernel}, "generated")
+    yield Case("word counts 1000", partial(words, 1000), {"gamma": 0.05}, "generated")
+    yield Case("one-hot 4000x500, linear", partial(one_hot, 4000), linear, "generated")
 
 
 def _generated() -> Iterator[Case]:
@@ -245,18 +231,18 @@ def _generated() -> Iterator[Case]:
     yield Case("word counts 3000", partial(words, 3000), {}, "generated")
 
 
-def _reserved(sets: dict[str, Callable[[], Rows]]) -> Iterator[Case]:
-    """Other shares, settings and sizes than any that the solver was tuned on."""
-    case, settings = partial(Case, reserved=True), cycle(({}, *_SETTINGS[:3]))
+def _other_sizes(sets: dict[str, Callable[[], Rows]]) -> Iterator[Case]:
+    """Further shares of the real sets, and many classes of middling size."""
+    settings = cycle(({}, *_SETTINGS[:3]))
     for (name, load), params in zip(sets.items(), settings, strict=False):
         words = "".join(f", {key}={value}" for key, value in params.items())
-        yield case(f"{name}, a seventh{words}", partial(_sampled, load, 1 / 7), params)
+        yield Case(f"{name}, a seventh{words}", partial(_sampled, load, 1 / 7), params)
     for (name, load), params in zip(
         sets.items(), cycle((*_SETTINGS[:3], {})), strict=False
     ):
         words = "".join(f", {key}={value}" for key, value in params.items())
-        yield case(f"{name}, a tenth{words}", partial(_sampled, load, 1 / 10), params)
-    yield case("letter, a half", partial(_sampled, sets["letter"], 0.5), {})
+        yield Case(f"{name}, a tenth{words}", partial(_sampled, load, 1 / 10), params)
+    yield Case("letter, a half", partial(_sampled, sets["letter"], 0.5), {})
     for classes, low, high, apart, features in (
         (12, 400, 900, 2, 5),
         (25, 20, 500, 2, 20),
@@ -269,7 +255,29 @@ def _reserved(sets: dict[str, Callable[[], Rows]]) -> Iterator[Case]:
     ):
         name = f"{classes} classes of {low} to {high} in {features} dimensions"
         rows = partial(clusters, classes, low, high, apart, features)
+        yield Case(name, rows, {}, "generated")
+
+
+def _set_aside(sets: dict[str, Callable[[], Rows]]) -> Iterator[Case]:
+    """Other shares, settings and sizes than any that the solver was tuned on."""
+    case = partial(Case, set_aside=True)
+    settings = cycle(({"C": 5}, {"width": 3}, {"kernel": "poly", "coef0": 1}))
+    for (name, load), params in zip(sets.items(), settings, strict=False):
+        text = "".join(f", {key}={value}" for key, value in params.items())
+        yield case(f"{name}, a third{text}", partial(_sampled, load, 1 / 3), params)
+    for classes, low, high, apart, features in (
+        (3, 1500, 2500, 0.5, 14),
+        (8, 100, 1200, 0.7, 48),
+        (16, 250, 350, 1.2, 7),
+        (42, 25, 140, 0.8, 18),
+        (200, 5, 14, 1.3, 9),
+    ):
+        name = f"{classes} classes of {low} to {high} in {features} dimensions"
+        rows = partial(clusters, classes, low, high, apart, features)
         yield case(name, rows, {}, "generated")
+    yield case("noisy 7000x7", partial(noisy, 7000, 7), {"C": 3}, "generated")
+    yield case("weak 3500x2", partial(weak, 3500, 2, 0.15, 0.4), {}, "degenerate")
+    yield case("word counts 2000", partial(words, 2000), {"C": 5}, "generated")
 
 
 def weak(n: int, d: int, share: float, shift: float, seed: int = 0) -> Rows:
