@@ -28,7 +28,7 @@ from refdag import bounds
 from refdag._support.arrays import Bools, Floats, Ints
 from refdag._support.pages import table
 from refdag._support.text import escape_what_cannot_be_printed
-from refdag.estimators.training.compression_set import ON_MARGIN
+from refdag.training.compression_set import ON_MARGIN
 
 Outcomes: TypeAlias = dict[str, tuple[float, float]]
 """Each bound's value in one trial, and the true value that it speaks of."""

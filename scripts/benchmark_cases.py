@@ -261,8 +261,12 @@ def _other_sizes(sets: dict[str, Callable[[], Rows]]) -> Iterator[Case]:
 def _set_aside(sets: dict[str, Callable[[], Rows]]) -> Iterator[Case]:
     """Other shares, settings and sizes than any that the solver was tuned on."""
     case = partial(Case, set_aside=True)
-    settings = cycle(({"C": 5}, {"width": 3}, {"kernel": "poly", "coef0": 1}))
-    for (name, load), params in zip(sets.items(), settings, strict=False):
+    settings: list[dict[str, Any]] = [
+        {"C": 5},
+        {"width": 3},
+        {"kernel": "poly", "coef0": 1},
+    ]
+    for (name, load), params in zip(sets.items(), cycle(settings), strict=False):
         text = "".join(f", {key}={value}" for key, value in params.items())
         yield case(f"{name}, a third{text}", partial(_sampled, load, 1 / 3), params)
     for classes, low, high, apart, features in (

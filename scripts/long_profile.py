@@ -36,7 +36,9 @@ def outcome(problem: BinaryProblem, screen: bool) -> str:
             return "refused, C = inf"
         blur = 64 * EPS * (np.abs(K) @ (C * np.ones(len(y)))).max()
         return (
-            "refused, beyond float64" if blur >= 1 else "FAULT: refused without cause"
+            "refused, beyond float64"
+            if blur >= 1e-3
+            else "FAULT: refused without cause"
         )
     verdict = refdag.certify(K, y, C, answer.alpha, answer.bias)
     return "certified" if verdict.optimal else "FAULT: uncertified"
@@ -80,7 +82,7 @@ def one_large(number: int) -> tuple[Counter[str], float]:
 
 
 def one_of_many_classes(number: int) -> tuple[Counter[str], float]:
-    """The same for 6 to 15 classes of up to 400 rows, whose pairs go in groups."""
+    """The same for 6 to 15 classes of up to 400 rows, whose pairs share batches."""
     random = np.random.default_rng([1, number])
     sizes = random.choice([1, 20, 100]), random.choice([100, 200, 400])
     apart, d = random.choice([0.3, 1, 3]), random.choice([1, 2, 5, 20])

@@ -71,4 +71,4 @@ def violation_beyond_allowance(K, y, C, alpha, bias):
     wrong = np.maximum(
         np.where(alpha < C, 1 - margins, 0), np.where(alpha > 0, margins - 1, 0)
     )
-    return (wrong - (1e-9 + 64 * eps * (np.abs(K) @ alpha))).max()
+    return (wrong - np.minimum(1e-9 + 64 * eps * (np.abs(K) @ alpha), 1e-3)).max()

@@ -1,5 +1,7 @@
 """A Cholesky factorisation that threads can share and Ctrl-C can interrupt."""
 
+import math
+
 import numpy as np
 from scipy.linalg import blas, lapack
 
@@ -18,10 +20,10 @@ def cholesky(H: Floats, ridge: Floats, overwrite: bool = False) -> Floats | None
     The upper triangle of the result holds nothing of use.
     """
     n, L = len(H), np.array(H, order="C", copy=not overwrite or None).T
-    L[np.diag_indices(n)] += ridge
+    L.T.reshape(-1)[:: n + 1] += ridge
     if n <= AT_ONCE:
         L, failed = lapack.dpotrf(L, lower=1, clean=0, overwrite_a=1) if n else (L, 0)
-        return None if failed else L
+        return None if failed or _has_nan_pivot(L) else L
     for start in range(0, n, _PANEL):
         own, below = slice(start, start + _PANEL), slice(start + _PANEL, None)
 
@@ -31,9 +33,14 @@ def cholesky(H: Floats, ridge: Floats, overwrite: bool = False) -> Floats | None
 
         spread(update, range(start, n, 2 * _PANEL))
         L[own, own], failed = lapack.dpotrf(L[own, own], lower=1)
-        if failed:
+        if failed or _has_nan_pivot(L[own, own]):
             return None
         L[below, own] = blas.dtrsm(
             1, L[own, own], L[below, own], side=1, lower=1, trans_a=1
         )
     return L
+
+
+def _has_nan_pivot(L: Floats) -> bool:
+    """Some LAPACKs do not report one as a failure."""
+    return math.isnan(L.trace())

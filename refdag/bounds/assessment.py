@@ -11,8 +11,8 @@ from refdag.bounds.formulas import interval
 from refdag.estimators.base import SVM
 from refdag.estimators.counts import HoldoutCounts, TwoStageCounts
 from refdag.estimators.evaluator import Evaluator
-from refdag.estimators.kernels import Precomputed
 from refdag.estimators.splits import GROUPS, ROWS, TIME
+from refdag.training.kernels import Precomputed
 
 _SHOWN = 8  # classes: what fits in a line
 _HELD_OUT = {

@@ -8,8 +8,8 @@ from refdag._support.validation import check_count
 from refdag.estimators.base import SVM
 from refdag.estimators.fit import Fit, Record
 from refdag.estimators.foreign import advice_for
-from refdag.estimators.scaling import QUANTILES
 from refdag.estimators.splits import GROUPS, ROWS, TIME
+from refdag.training.scaling import QUANTILES
 
 FLOAT_BITS = 63
 """There are fewer than 2^63 positive float64 numbers."""

@@ -25,8 +25,8 @@ from refdag.estimators.base import SVM
 from refdag.estimators.counts import Errors, HoldoutCounts
 from refdag.estimators.fit import Fit, Record
 from refdag.estimators.foreign import indexable, row_count
-from refdag.estimators.kernels import Precomputed
 from refdag.estimators.splits import GROUPS, Grouping
+from refdag.training.kernels import Precomputed
 
 BY_CHANCE = "rows that are equal are so by chance, and were not copied"
 

@@ -4,37 +4,31 @@ Leaving a row out changes only the nodes of its own class, and of those only the
 that it helps to decide. A DAG needs only those that lie on the row's path.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from refdag._support.arrays import Bools, Floats, Ints, Labels
-from refdag._support.errors import NotCoveredError, naming
+from refdag._support import arrays
+from refdag._support.arrays import Bools, Floats, Ints, Labels, Points
+from refdag._support.errors import NotCoveredError
 from refdag._support.threads import single_threaded_blas
-from refdag._support.workers import Workers
 from refdag.bounds.conditions import covered
 from refdag.estimators.base import SVM
 from refdag.estimators.counts import TwoStageCounts
 from refdag.estimators.fit import Fit
-from refdag.estimators.kernels import Lookup
-from refdag.estimators.nodes import NUMBERS
 from refdag.estimators.pairwise import CompressedDAGSVM, PairwiseSVM
-from refdag.estimators.solvers import Solver
-from refdag.estimators.training.compression_set import ON_MARGIN, decisive
-from refdag.estimators.training.data import TrainingData
-from refdag.estimators.training.left_out import MAX_ROWS, LeftOut
-from refdag.estimators.training.tasks import fit_machines
-from refdag.reference.certificate import Problem, Solution, examine
+from refdag.reference.certificate import examine_all
 from refdag.reference.ddag import walk, wins
-from refdag.reference.kernels import Kernel
-from refdag.reference.train import pose
 from refdag.reference.voting import Dag
+from refdag.training.compression_set import ON_MARGIN, decisive
+from refdag.training.data import TrainingData
+from refdag.training.kernels import Lookup
+from refdag.training.solvers import Batch, batches, penalties
 
 _MISMATCH = "leave_one_out needs the X, y and sample_weight of the fit"
 _NOT_OPTIMAL = f"{_MISMATCH}: the model is not the optimum for these"
+_OUTPUT_ENTRIES = 2**24  # for the rows that are left out together: 134 MB
 _SUM_OF_SHARES = 1e-14  # by which duplicates' multipliers may miss their total C
-_TABULATED_ROWS = 4096  # of a pair whose whole kernel matrix is kept: 134 MB
 
 
 def leave_one_out(model: SVM, X: Any, y: Any, sample_weight: Any = None) -> Labels:
@@ -64,7 +58,7 @@ def leave_one_out(model: SVM, X: Any, y: Any, sample_weight: Any = None) -> Labe
             "rows are no fair sample. Its report has the errors on held-out rows."
         )
     fit, fitted, X = model.fit_, model.model_, model.rows_of(X)
-    labels, y = model.predict(X), model.labels_of(y, X.shape[0])
+    y = model.labels_of(y, X.shape[0])
     data = TrainingData.of(X, y, sample_weight, fit.params, fit.scaling)
     if len(data.rows) != fit.record.rows or not np.array_equal(
         data.classes, fitted.classes
@@ -74,109 +68,120 @@ def leave_one_out(model: SVM, X: Any, y: Any, sample_weight: Any = None) -> Labe
             cause += ", since a model with a guarantee is not fitted on held-out rows"
         raise ValueError(f"{_MISMATCH}: {cause}")
 
-    rows, rule, n = fit.record.picked, fit.rule, len(fitted.classes)
-    outputs = model.pairwise_decision_function(data.given[rows])
-
-    codes = data.sample.codes[data.sample.point_of_row[rows]]
-    kernel = fitted.kernel if data.matrix is None else Lookup(data.matrix)
-
-    def correct(a: Ints, b: Ints, places: Ints) -> None:
-        """The outputs of these rows at their own class's nodes a < b."""
-        nodes = fitted.node_of[a, b]
-        # Only the sign matters, and a row that is misclassified stays so when it is
-        # left out: adding the two optimality inequalities shows that its slack cannot
-        # shrink.
-        margins = outputs[places, nodes] * np.where(codes[places] == a, 1, -1)
-        kept = ((codes[places] == a) | (codes[places] == b)) & (margins > -ON_MARGIN)
-        sides, nodes, places = np.column_stack([a, b])[kept], nodes[kept], places[kept]
-        after = in_groups(sides, rows[places])
-        for node in np.unique(nodes[np.isnan(after)]):
-            own = np.flatnonzero(np.isnan(after) & (nodes == node))
-            with naming(fitted.classes, *sides[own[0]]):
-                before = outputs[places[own], node]
-                after[own] = _refitted(
-                    fit, kernel, data, sides[own[0]], rows[places[own]], before
-                )
-        outputs[places, nodes] = np.where(
-            np.abs(after) > fitted.negligible[nodes], after, 0
-        )
-
+    labels, rows = np.empty(X.shape[0], fitted.classes.dtype), fit.record.picked
+    if len(others := np.delete(np.arange(X.shape[0]), rows)):
+        labels[others] = model.predict(X[others])
     with single_threaded_blas():
-        in_groups, each = _in_groups(fit, kernel, data), np.arange(len(rows))
-        if isinstance(rule, Dag):
-            order = np.array(rule.order)
-
-            def beats(first: Ints, last: Ints) -> Bools:
-                a, b = order[first], order[last]
-                correct(np.minimum(a, b), np.maximum(a, b), each)
-                return np.asarray(wins(a, b, outputs[each, fitted.node_of[a, b]]))
-
-            walk(n, len(rows), beats)
-        else:
-            for rival in range(n):
-                own = np.flatnonzero(codes != rival)
-                correct(
-                    np.minimum(codes[own], rival), np.maximum(codes[own], rival), own
-                )
-    labels[rows] = fitted.classes[rule.choose(fitted, outputs)]
+        refits = _Refits(fit, data)
+        width = len(fitted.support) if isinstance(fit.rule, Dag) else fitted.width
+        for part in arrays.batches(len(rows), width, _OUTPUT_ENTRIES):
+            own = rows[part]
+            points = fit.evaluator.prepared(data.given[own])
+            labels[own] = fitted.classes[_chosen(fit, refits, own, points)]
     return labels
 
 
-def _in_groups(
-    fit: Fit, kernel: Kernel, data: TrainingData
-) -> Callable[[Ints, Ints], Floats]:
-    """`LeftOut.outputs`, or NaN for every pair where that cannot serve."""
-    sample, C = data.sample, float(fit.params["C"])
-    if fit.params["solver"] != "fast" or np.sort(sample.sizes)[:2].sum() > MAX_ROWS:
-        return lambda _, rows: np.full(len(rows), np.nan)
-    again = fit_machines(kernel, data, [C], True, "fast", Workers())[0].nodes
-    dual = NUMBERS.index("dual_objective")
-    if not np.allclose(again.numbers[dual], fit.nodes.numbers[dual], ON_MARGIN, 0):
-        raise ValueError(_NOT_OPTIMAL)
-    return LeftOut(kernel, sample, C).outputs
+def _chosen(fit: Fit, refits: "_Refits", rows: Ints, points: Points) -> Ints:
+    """The class that each of these rows gets when it is left out."""
+    model, n = fit.model, len(fit.model.classes)
+    if not isinstance(fit.rule, Dag):
+        outputs, nodes = model.outputs(points), model.node_of[refits.codes(rows)]
+        each, rival = np.nonzero(refits.codes(rows)[:, None] != np.arange(n))
+        own = each, nodes[each, rival]
+        outputs[own] = refits.outputs(own[1], rows[each], outputs[own])
+        return fit.rule.choose(model, outputs)
+
+    order, K = np.array(fit.rule.order), model.kernel(points, model.vectors)
+
+    def beats(first: Ints, last: Ints) -> Bools:
+        a, b = order[first], order[last]
+        nodes = model.node_of[a, b]
+        before = model.coefficients[nodes].multiply(K).sum(axis=1) + model.biases[nodes]
+        return np.asarray(wins(a, b, refits.outputs(nodes, rows, before)))
+
+    return order[walk(n, len(rows), beats).winner]
 
 
-def _refitted(
-    fit: Fit, kernel: Kernel, data: TrainingData, side: Ints, rows: Ints, before: Floats
-) -> Floats:
-    """For each of these rows of a pair, its node's output when it is left out."""
-    sample, C, model, (a, b) = data.sample, float(fit.params["C"]), fit.model, side
-    members, problem = pose(
-        kernel, sample.points, sample.codes, C * sample.weights, a, b
-    )
-    node, y = model.node(a, b), problem.y
-    merged = np.bincount(
-        sample.point_of_row[node.support], node.alpha, len(sample.counts)
-    )
-    solution = _restored(problem, merged[members].astype(float), node.bias)
+class _Refits:
+    """A model's pairs, solved again without one of their rows."""
 
-    after, points = before.copy(), sample.point_of_row[rows]
-    matters = members[decisive(y, problem.C, solution.alpha, solution.margins)]
-    wanted = np.flatnonzero(np.isin(points, matters))
-    if len(wanted) * len(node.support) > len(y) and len(y) <= _TABULATED_ROWS:
-        table = Lookup(kernel(problem.X, problem.X))  # each certificate needs these
-        problem = problem._replace(kernel=table, X=table.points)
-    solver = Solver(problem, fit.params["solver"])
-    for k in wanted:
-        i = np.searchsorted(members, points[k])
-        duplicates = slice(*sample.row_starts[points[k] : points[k] + 2])
-        left = sample.row_weights[duplicates][sample.rows[duplicates] != rows[k]]
-        smaller = problem.C.copy()
-        smaller[i] = C * left.sum() if len(left) else 0
-        if smaller[y == y[i]].any():
-            refitted = solver.solve(smaller, solution.alpha, decided=True)
-            after[k] = y[i] * refitted.margins[i]
-        else:  # the class is gone, and so loses every test
-            after[k] = -y[i]
-    return after
+    def __init__(self, fit: Fit, data: TrainingData) -> None:
+        self._kernel = fit.model.kernel if data.matrix is None else Lookup(data.matrix)
+        self._C, self._route = float(fit.params["C"]), fit.params["solver"]
+        self._sample = sample = data.sample
+        self._negligible = fit.model.negligible
+        nodes, n = fit.nodes, len(sample.sizes)
+        self._sides = np.column_stack(np.triu_indices(n, 1))
+        owner = np.repeat(np.arange(len(nodes)), np.diff(nodes.starts))
+        points = sample.point_of_row[nodes.support]
+        rivals = self._sides[owner].sum(axis=1) - sample.codes[points]
+        if not ((rivals >= 0) & (rivals < n)).all():
+            raise ValueError(_NOT_OPTIMAL)
+        # Each point's multiplier at its node against each class, and whether it counts.
+        self._alpha = np.zeros((n, len(sample.counts)))
+        np.add.at(self._alpha, (rivals, points), np.abs(nodes.beta))
+        self._is_decisive = np.zeros(self._alpha.shape, dtype=bool)
+        for own in batches(sample, self._sides, self._route):
+            self._check(self._sides[own])
 
+    def codes(self, rows: Ints) -> Ints:
+        """The class of each row."""
+        return self._sample.codes[self._sample.point_of_row[rows]]
 
-def _restored(problem: Problem, alpha: Floats, bias: float) -> Solution:
-    """The stored node as a solution of the problem, which it must be."""
-    at_C = np.isclose(alpha, problem.C, rtol=_SUM_OF_SHARES, atol=0)
-    solution = examine(
-        problem, np.where(at_C, problem.C, alpha), bias, ON_MARGIN
-    ).solution
-    if not solution.certificate.optimal:
-        raise ValueError(_NOT_OPTIMAL)
-    return solution
+    def outputs(self, nodes: Ints, rows: Ints, before: Floats) -> Floats:
+        """Each node's f(x) at a row, when it is fitted without that row.
+
+        Only the sign is to be trusted. A row that is misclassified stays so, and needs
+        no refit: adding the two optimality inequalities shows that its slack cannot
+        shrink.
+        """
+        sample, sides, after = self._sample, self._sides[nodes], before.copy()
+        points, codes = sample.point_of_row[rows], self.codes(rows)
+        signs = (codes == sides[:, 0]) * 1 - (codes == sides[:, 1])
+        own = np.flatnonzero((signs != 0) & (signs * before > -ON_MARGIN))
+        left = self._weight_left(rows[own])
+        is_last = (sample.sizes[codes[own]] == 1) & (left == 0)
+        after[own[is_last]] = -signs[own[is_last]]  # its class is gone, and so loses
+        rivals = sides[own].sum(axis=1) - codes[own]
+        matters = self._is_decisive[rivals, points[own]] & ~is_last
+        own, left = own[matters], left[matters]
+        for part in batches(sample, sides[own], self._route):
+            k = own[part]
+            after[k] = signs[k] * self._margins(sides[k], points[k], left[part])
+        return np.where(np.abs(after) > self._negligible[nodes], after, 0)
+
+    def _margins(self, sides: Ints, points: Ints, left: Floats) -> Floats:
+        """Each pair's y·f(x) at one of its points, whose weight falls to `left`."""
+        batch = Batch.of(self._kernel, self._sample, sides, self._route)
+        is_out = (batch.points == points[:, None]) & (batch.weights > 0)
+        weights = np.where(is_out, left[:, None], batch.weights)
+        C = penalties(self._C, weights)
+        start = self._alpha[self._places(sides, batch.points)]
+        return np.asarray(batch.solve(C, start).margins[is_out])
+
+    def _check(self, sides: Ints) -> None:
+        """The stored nodes must be the optima for these rows."""
+        points, problems = self._sample.problems(self._kernel, sides)
+        C = penalties(self._C, problems.C)
+        places = self._places(sides, points[problems.rows])
+        alpha = self._alpha[places] * (C > 0)
+        alpha = np.where(np.isclose(alpha, C, rtol=_SUM_OF_SHARES, atol=0), C, alpha)
+        found = examine_all(problems._replace(C=C), alpha, ON_MARGIN)
+        if not found.optimal.all():
+            raise ValueError(_NOT_OPTIMAL)
+        counts = decisive(problems.y, C, alpha, found.margins)
+        self._is_decisive[places[0][counts], places[1][counts]] = True
+
+    def _places(self, sides: Ints, points: Ints) -> tuple[Ints, Ints]:
+        """Each point's rival in its pair, and the point. Padding gets any rival."""
+        a, b = sides.T[:, :, None]
+        return np.where(self._sample.codes[points] == a, b, a), points
+
+    def _weight_left(self, rows: Ints) -> Floats:
+        """The weight of each row's duplicates."""
+        sample, left = self._sample, np.zeros(len(rows))
+        points = sample.point_of_row[rows]
+        for k in np.flatnonzero(sample.counts[points] > 1):
+            same = slice(*sample.row_starts[points[k] : points[k] + 2])
+            left[k] = sample.row_weights[same][sample.rows[same] != rows[k]].sum()
+        return left

@@ -14,7 +14,6 @@ from refdag._support.points import dense, extended, stacked
 from refdag._support.text import counted, figure, listed
 from refdag.estimators.base import SVM
 from refdag.estimators.fit import Fit
-from refdag.estimators.scaling import Scaling
 from refdag.tables import libsvm
 from refdag.tables.cells import Table, positions_among
 from refdag.tables.labels import unified
@@ -30,6 +29,7 @@ from refdag.tables.schema import (
     Schema,
 )
 from refdag.tables.training import KEPT, Training, read_training
+from refdag.training.scaling import Scaling
 
 _SHOWN = 5  # columns: what fits in a line
 _ROLES = {

@@ -3,9 +3,9 @@
 from refdag._support.pages import Part, Table
 from refdag._support.text import figure, listed
 from refdag.estimators.base import SVM
-from refdag.estimators.kernels import BUILT_IN
 from refdag.estimators.selection import describe
 from refdag.tables.schema import CATEGORY, NUMBER, Column, Schema
+from refdag.training.kernels import BUILT_IN
 
 _SHOWN = 12  # classes: what fits in a line
 _CATEGORIES_SHOWN = 4  # what fits in a cell
@@ -20,7 +20,7 @@ def describe_model(estimator: SVM) -> str:
     certificates = [node.certificate for node in model.nodes]
     certified = sum(certificate.optimal for certificate in certificates)
     worst = max(certificate.kkt_violation for certificate in certificates)
-    scaled = ", scaled to [-1, 1]" if fit.scaling else ""
+    scaled = ", scaled to [-1, 1]" if fit.params["scale"] else ""
     scaled += " by rank and range" if fit.is_robust else ""
     return (
         f"{type(estimator).__name__} ({settings}) "

@@ -17,14 +17,8 @@ from refdag._support.workers import Workers
 from refdag.estimators.ddag import with_chosen_highest
 from refdag.estimators.fit import Fit, Provenance
 from refdag.estimators.fitted_node import FittedNode
-from refdag.estimators.kernels import Precomputed
-from refdag.estimators.nodes import NUMBERS
 from refdag.estimators.protocol import Estimator, not_fitted, warn_of_column
-from refdag.estimators.solvers import Route, check_route
-from refdag.estimators.training.data import TrainingData
-from refdag.estimators.training.parameters import kernel_of
-from refdag.estimators.training.record import model_of, record_of
-from refdag.estimators.training.tasks import Machines, fit_machines
+from refdag.estimators.record import record_of
 from refdag.reference.kernels import Gaussian, Kernel, Linear, Polynomial
 from refdag.reference.model import Model
 from refdag.reference.node import Node
@@ -32,6 +26,12 @@ from refdag.reference.voting import Rule
 from refdag.tables.cells import Table, positions_among
 from refdag.tables.later import features_of
 from refdag.tables.schema import NO_SCHEMA, Encoder
+from refdag.training.data import TrainingData
+from refdag.training.kernels import Precomputed
+from refdag.training.nodes import NUMBERS
+from refdag.training.parameters import kernel_of
+from refdag.training.solvers import Route, check_route
+from refdag.training.tasks import Machines, fit_machines, model_of
 
 _NAMES_SHOWN = 5  # as scikit-learn's own message does
 
@@ -248,7 +248,11 @@ class SVM(Estimator):
     @property
     def support_vectors_(self) -> Points:
         """The rows of `support_`, scaled if `scale` is set."""
-        return self.model_.vectors
+        vectors, scaling = self.model_.vectors, self.fit_.scaling
+        is_only_centred = scaling and not self.fit_.params["scale"]
+        return (
+            scaling.invert(dense(vectors)) if scaling and is_only_centred else vectors
+        )
 
     @property
     def n_support_(self) -> Ints:

@@ -1,5 +1,7 @@
 """`solve`, `certify` and `dual_qp`: one binary problem, given as a kernel matrix."""
 
+from contextlib import nullcontext
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -9,16 +11,17 @@ from refdag._support.limits import check_textbook_rows
 from refdag._support.threads import single_threaded_blas
 from refdag._support.validation import as_floats, check_number
 from refdag.estimators.approximate import certificate_within
-from refdag.estimators.kernels import Lookup
-from refdag.estimators.solvers import Solver, check_route
 from refdag.reference import dual
 from refdag.reference.certificate import (
     TOLERANCE,
     Certificate,
     Problem,
+    Problems,
     Solution,
     examine,
 )
+from refdag.training.kernels import Lookup
+from refdag.training.solvers import Batch, Route, check_route
 
 
 def solve(
@@ -36,7 +39,7 @@ def solve(
         y: The labels, -1 and +1, shape (n,).
         C: The penalty on slack: a number, infinity for a hard margin, or one such for
             each row.
-        screen: False skips the fast route's heuristic first guess, which changes the
+        screen: False skips the fast route's warm start by SMO, which changes the
             time and not the decision function. The textbook route has none.
         solver: "fast", or "textbook" for CVXOPT on the whole dense QP.
 
@@ -52,7 +55,7 @@ def solve(
         check_textbook_rows(len(problem.y))
     with single_threaded_blas():
         check_convex(problem.kernel, problem.X)
-        solution = Solver(problem, route).solve(problem.C, screen=screen)
+        solution = _solved(problem, route, screen)
     freeze(solution.alpha)
     freeze(solution.margins)
     return solution
@@ -116,6 +119,18 @@ def dual_qp(K: ArrayLike, y: ArrayLike, C: ArrayLike) -> dual.QP:
     kernel, X, signs, bounds = _problem(K, y, C)
     check_convex(kernel, X)
     return dual.dual_qp(kernel(X, X), signs, bounds)
+
+
+def _solved(problem: Problem, route: Route, use_smo: bool) -> Solution:
+    """As a batch of one."""
+    kernel, X, y, C = problem
+    rows = np.arange(len(y))
+    problems = Problems(kernel, X, np.array([0, len(y)]), rows[None], y[None], C[None])
+    batch = Batch(problems, rows, route, lambda _: nullcontext())
+    solved = batch.solve(problems.C, use_smo=use_smo)
+    optimal, *numbers = solved.certificates[0].tolist()
+    certificate = Certificate._make([bool(optimal), *numbers, (), ()])
+    return Solution(solved.alpha[0], solved.bias.item(), certificate, solved.margins[0])
 
 
 def _problem(K: ArrayLike, y: ArrayLike, C: ArrayLike) -> Problem:

@@ -32,7 +32,7 @@ from refdag.estimators.foreign import (
     unfitted,
 )
 from refdag.estimators.protocol import Estimator, not_fitted, warn_of_column
-from refdag.estimators.training.parameters import class_positions
+from refdag.training.parameters import class_positions
 
 _SHOWN = 10  # classes, in a message
 

@@ -14,11 +14,11 @@ from refdag._support.threads import (
     spread,
     thread_count,
 )
-from refdag.estimators.scaling import Scaling
 from refdag.fast.predicting.predictor import FEW_ROWS, Predictor
 from refdag.reference.ddag import Walk
 from refdag.reference.model import Model
 from refdag.reference.voting import Dag, Rule
+from refdag.training.scaling import Scaling
 
 # A batch bounds the memory of predicting, and has enough rows for each node of a path.
 _BATCH_ROWS = 8192

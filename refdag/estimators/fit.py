@@ -12,12 +12,12 @@ from refdag._support.arrays import Floats, Ints, Points, freeze, in_parts
 from refdag._support.points import fingerprints
 from refdag.estimators.counts import HoldoutCounts, TwoStageCounts
 from refdag.estimators.evaluator import Evaluator
-from refdag.estimators.nodes import Nodes
-from refdag.estimators.scaling import Scaling
 from refdag.estimators.splits import ROWS
 from refdag.reference.model import Model
 from refdag.reference.voting import Rule
 from refdag.tables.schema import NO_SCHEMA, Schema
+from refdag.training.nodes import Nodes
+from refdag.training.scaling import Scaling
 
 
 class Provenance(NamedTuple):

@@ -5,8 +5,8 @@ from typing import Any
 from refdag._support.labels import positions
 from refdag.estimators.base import SVM
 from refdag.estimators.fitted_node import FittedNode
-from refdag.estimators.training.data import TrainingData
 from refdag.reference.voting import Largest, Rule
+from refdag.training.data import TrainingData
 
 
 class OneVsRestSVM(SVM):

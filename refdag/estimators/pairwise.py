@@ -13,14 +13,14 @@ from refdag._support.workers import Workers
 from refdag.estimators.base import SVM
 from refdag.estimators.ddag import DDAG, DecisionPath, FittedDDAG
 from refdag.estimators.fitted_node import FittedNode
-from refdag.estimators.solvers import Route
-from refdag.estimators.training.data import TrainingData
-from refdag.estimators.training.greedy import fit_greedily
-from refdag.estimators.training.parameters import class_positions
-from refdag.estimators.training.tasks import Machines
 from refdag.reference.ddag import Walk
 from refdag.reference.kernels import Kernel
 from refdag.reference.voting import ABSTAIN, AndGate, Dag, MaxWins, Rule
+from refdag.training.data import TrainingData
+from refdag.training.greedy import fit_greedily
+from refdag.training.parameters import class_positions
+from refdag.training.solvers import Route
+from refdag.training.tasks import Machines
 
 Reading = TypeVar("Reading", bound="PairwiseSVM")
 

@@ -5,10 +5,13 @@ import dataclasses
 import inspect
 import sys
 import warnings
+from collections.abc import Callable
 from functools import cache
 from typing import Any, Self
 
 from refdag._support.errors import NotFittedError
+
+_signature: Callable[[type], inspect.Signature] = cache(inspect.signature)
 
 
 class Estimator:
@@ -17,7 +20,7 @@ class Estimator:
     @classmethod
     def default_params(cls) -> dict[str, Any]:
         """Each parameter's default, by name."""
-        parameters = inspect.signature(cls).parameters
+        parameters = _signature(cls).parameters
         return {name: parameter.default for name, parameter in parameters.items()}
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:

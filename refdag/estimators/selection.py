@@ -22,13 +22,12 @@ from refdag.estimators.evaluator import Evaluator
 from refdag.estimators.fit import Provenance
 from refdag.estimators.one_vs_rest import OneVsRestSVM
 from refdag.estimators.pairwise import DAGSVM, MaxWinsSVM
-from refdag.estimators.solvers import check_route
 from refdag.estimators.splits import Grouping, make_splits
-from refdag.estimators.training.data import TrainingData
-from refdag.estimators.training.parameters import kernel_of
-from refdag.estimators.training.record import model_of
-from refdag.estimators.training.tasks import Machines, fit_machines
 from refdag.reference.voting import ABSTAIN, AndGate, Dag, Largest, MaxWins, Rule
+from refdag.training.data import TrainingData
+from refdag.training.parameters import kernel_of
+from refdag.training.solvers import check_route
+from refdag.training.tasks import Machines, fit_machines, model_of
 
 PAPER_KERNELS: tuple[Mapping[str, Any], ...] = (
     {"kernel": "rbf"},

@@ -15,10 +15,10 @@ from refdag._support.points import dense
 from refdag._support.text import figure
 from refdag.bounds.conditions import covered
 from refdag.estimators.base import SVM
-from refdag.estimators.kernels import Precomputed
 from refdag.estimators.pairwise import DAGSVM, PairwiseSVM
 from refdag.plots import style
 from refdag.reference.voting import ABSTAIN, AndGate, MaxWins
+from refdag.training.kernels import Precomputed
 
 _PIXELS = 400  # along each side: about one for each dot of the saved figure
 _HATCHES = {"AND gate abstains": "///", "and Max Wins differs": "\\" * 3}

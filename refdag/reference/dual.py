@@ -15,7 +15,7 @@ from scipy.linalg import lstsq
 from refdag._support.arrays import Floats, Ints
 from refdag._support.errors import SolverError
 from refdag._support.validation import check_kernel_values
-from refdag.reference.certificate import Problem, Solution, judge
+from refdag.reference.certificate import Problem, Solution, bias_limits, judge
 
 # CVXOPT is asked for all the digits that float64 has, as the smaller its last duality
 # gap, the plainer it is which bounds are active. It needs about 20 iterations.
@@ -104,21 +104,6 @@ def correction(K: Floats, y: Floats, alpha: Floats, free: Ints) -> Floats:
     block -= block.mean(axis=1, keepdims=True)
     step = lstsq(block, wanted - wanted.mean(), _SINGULAR, lapack_driver="gelsy")[0]
     return np.asarray(y[free] * (shift + step - step.mean()))
-
-
-def bias_limits(
-    y: Floats, C: Floats, alpha: Floats, projections: Floats
-) -> tuple[Floats, Floats]:
-    """What each row's KKT condition asks of the bias: at least this, and at most that.
-
-    `projections` is f(x) without the bias. A free row asks for one value exactly.
-    """
-    on_margin = y - projections
-    needs_margin, within_margin = alpha < C, alpha > 0
-    return (
-        np.where(np.where(y > 0, needs_margin, within_margin), on_margin, -np.inf),
-        np.where(np.where(y > 0, within_margin, needs_margin), on_margin, np.inf),
-    )
 
 
 def _failure(problem: Problem, what: str) -> SolverError:

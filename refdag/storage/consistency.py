@@ -9,11 +9,11 @@ import numpy as np
 from refdag._support.arrays import Labels
 from refdag._support.errors import ModelFileError
 from refdag.estimators.counts import HoldoutCounts, TwoStageCounts
-from refdag.estimators.nodes import NUMBERS
-from refdag.estimators.scaling import QUANTILES
 from refdag.estimators.splits import GROUPS, ROWS, TIME
 from refdag.storage.archive import Arrays, Header, vectors_of
 from refdag.tables.schema import CATEGORY, LABEL, NUMBER, ROLES, Schema
+from refdag.training.nodes import NUMBERS
+from refdag.training.scaling import QUANTILES
 
 
 def check_consistent(header: Header, arrays: Arrays, is_pairwise: bool) -> None:

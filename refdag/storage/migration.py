@@ -20,7 +20,8 @@ def migrated(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
         header, arrays = _from_version_1(header, arrays)
     if header["version"] <= 2:
         header, arrays = _from_version_2(header, arrays)
-    return header, arrays
+    # A fit has always failed unless all its nodes were certified.
+    return header, {"optimal": np.ones(np.shape(arrays["bias"]))} | arrays
 
 
 def _from_version_2(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:

@@ -12,11 +12,8 @@ from refdag._support.errors import ModelFileError
 from refdag.estimators.base import SVM
 from refdag.estimators.counts import HoldoutCounts, TwoStageCounts
 from refdag.estimators.fit import Fit, Record
-from refdag.estimators.kernels import BUILT_IN, Precomputed
-from refdag.estimators.nodes import NUMBERS, Nodes
 from refdag.estimators.one_vs_rest import OneVsRestSVM
 from refdag.estimators.pairwise import DAGSVM, CompressedDAGSVM, MaxWinsSVM
-from refdag.estimators.scaling import Scaling
 from refdag.reference.model import Model
 from refdag.reference.voting import Dag, Largest, MaxWins, Rule
 from refdag.storage.archive import (
@@ -29,6 +26,9 @@ from refdag.storage.archive import (
 from refdag.storage.consistency import check_consistent
 from refdag.storage.migration import VERSION, migrated
 from refdag.tables.schema import NO_SCHEMA, Schema
+from refdag.training.kernels import BUILT_IN, Precomputed
+from refdag.training.nodes import NUMBERS, Nodes
+from refdag.training.scaling import Scaling
 
 _ESTIMATORS: dict[str, type[SVM]] = {
     kind.__name__: kind for kind in (CompressedDAGSVM, DAGSVM, MaxWinsSVM, OneVsRestSVM)

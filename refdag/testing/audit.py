@@ -12,9 +12,9 @@ from refdag._support.labels import as_labels
 from refdag._support.pages import Part, Shown, Table
 from refdag._support.points import dense
 from refdag._support.validation import as_rows, as_weights, check_number
-from refdag.estimators.kernels import Custom, Lookup, is_surely_convex
 from refdag.reference.certificate import Certificate, Problem, examine
 from refdag.reference.kernels import Gaussian, Kernel, Linear, Polynomial
+from refdag.training.kernels import Custom, Lookup, is_surely_convex
 
 _FLOAT32 = 1e-6  # intelex may keep its vectors in that precision
 _SHOWN = 10  # pairs: what fits on a screen

@@ -67,7 +67,7 @@ def test_kernel_values_of_1e20(iris_pair):
 def test_rounding_as_wide_as_the_margin_is_refused(iris_pair):
     X, y = iris_pair
     with pytest.raises(SolverError, match="scale the features"):
-        DAGSVM(kernel="linear").fit(X + 1e8, y)
+        DAGSVM(kernel="poly", degree=1, gamma=1).fit(X + 1e8, y)
 
 
 @pytest.mark.parametrize("off", [5, 0.2])

@@ -2,8 +2,8 @@ from collections import Counter
 
 import pytest
 
+from refdag.fast.solving.solver import Solver
 from refdag.fast.solving.tableau import Tableau
-from refdag.fast.solving.working_set import WorkingSet
 
 
 @pytest.fixture
@@ -20,7 +20,8 @@ def work(monkeypatch):
 
         monkeypatch.setattr(kind, name, counted)
 
-    count(WorkingSet, "__init__", "factorisations")
+    count(Solver, "correct", "last resorts")
+    count(Tableau, "__init__", "factorisations")
     count(Tableau, "sweep", "sweeps")
     count(Tableau, "column", "steps")
     return counts

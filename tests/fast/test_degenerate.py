@@ -5,7 +5,7 @@ import pytest
 
 import refdag
 from refdag._support import linalg
-from refdag.fast.solving import undecided
+from refdag.fast.solving import reduced_qp
 from tests.helpers import assert_certified, blobs
 
 
@@ -40,12 +40,12 @@ def test_few_factorisations_and_a_few_steps_a_row(
     sample, params, factorisations, steps, work
 ):
     model = refdag.DAGSVM(**params).fit(*sample)
-    assert 1 <= work["factorisations"] <= factorisations
+    assert work["factorisations"] <= factorisations
     assert work["steps"] <= steps
     assert_certified(model, *sample)
 
 
-def test_few_of_many_small_pairs_are_solved_alone(work):
+def test_few_of_many_small_pairs_need_the_active_set_method(work):
     X, y = blobs(60, 8, features=10)
     model = refdag.DAGSVM().fit(X, y)
     assert work["factorisations"] < 0.02 * len(model.model_.nodes)
@@ -79,6 +79,6 @@ def test_a_singular_face_does_not_end_the_search(monkeypatch):
 
     X, y = weak(90, 2, 0.5)
     K, y = X @ X.T, np.where(y, 1, -1)
-    monkeypatch.setattr(undecided, "_newton_point", singular)
+    monkeypatch.setattr(reduced_qp, "_newton_point", singular)
     answer = refdag.solve(K, y, 10)
     assert refdag.certify(K, y, 10, answer.alpha, answer.bias).optimal

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from sklearn.svm import SVC
 
 import refdag
-from refdag.fast.solving import cache
-from refdag.fast.solving.batch import propose
+from refdag._support import linalg
+from refdag.fast.solving import kernel_matrix, solver
 from refdag.reference.kernels import Gaussian, Linear, Polynomial
 from refdag.testing import binary_problems, extreme_problems, scaled_problems
 from tests.helpers import assert_certified, blobs, violation_beyond_allowance
@@ -46,11 +46,9 @@ def test_extreme_data_is_solved_or_refused_for_a_reason(problem, screen):
     try:
         solution = refdag.solve(K, y, C, screen=screen)
     except refdag.SolverError:
-        # Rounding could be as wide as the margin, or C is infinite.
-        assert (
-            64 * np.finfo(float).eps * np.abs(K).max(initial=1e-300) * np.sum(C * y * y)
-            >= 1
-        )
+        # Rounding could pass the largest violation that is granted, or C is infinite.
+        largest_sum = np.abs(K).max(initial=1e-300) * np.sum(C * y * y)
+        assert 64 * np.finfo(float).eps * largest_sum >= 1e-3
     else:
         assert violation_beyond_allowance(K, y, C, solution.alpha, solution.bias) <= 0
 
@@ -79,7 +77,7 @@ def test_ordinary_problems_agree_with_libsvm(kernel, C):
 
 
 @given(binary_problems(max_rows=120, per_row_C=True), st.randoms())
-def test_neither_screening_nor_row_order_changes_the_outputs(problem, random):
+def test_neither_the_warm_start_nor_row_order_changes_the_outputs(problem, random):
     K, y, C = problem.K, problem.y, problem.C * np.ones(len(problem.y))
     expected = outputs(K, y, refdag.solve(K, y, C))
     assert outputs(K, y, refdag.solve(K, y, C, screen=False)) == pytest.approx(
@@ -105,19 +103,17 @@ def test_rows_outside_the_margin_do_not_matter(problem):
 
 
 @pytest.mark.parametrize("kernel", [Gaussian(0.5), Linear(), Polynomial(0.5, 2, 1)])
-def test_a_batch_solves_nearly_all_ordinary_problems_at_once(kernel):
-    posed = [two_blobs(10, features=4, spread=2, seed=seed) for seed in range(40)]
-    K, y = np.array([kernel(X, X) for X, _ in posed]), np.array([y for _, y in posed])
-    alpha, _ = propose(K, y, np.ones_like(y), np.zeros_like(y), attempt=0)
-    bias = [refdag.solve(*problem, 1).bias for problem in zip(K, y, strict=True)]
-    verdicts = map(refdag.certify, K, y, [1] * 40, alpha, bias)
-    assert sum(verdict.optimal for verdict in verdicts) >= 36
+def test_a_batch_solves_nearly_all_ordinary_problems_at_once(kernel, work):
+    refdag.DAGSVM(kernel=kernel).fit(*blobs(10, 10, features=4, spread=2))
+    assert work["factorisations"] <= 4  # of 45 pairs
 
 
 @pytest.mark.parametrize("screen", [True, False])
 @pytest.mark.parametrize(("gamma", "C"), [(2, 10), (0.05, 1e4), (0.5, 0.1)])
 def test_larger_problems_with_a_cache_too_small_for_them(monkeypatch, screen, gamma, C):
-    monkeypatch.setattr(cache, "STORE_ENTRIES", 600 * 100)
+    monkeypatch.setattr(kernel_matrix, "_MOST_TABULATED", 0)
+    monkeypatch.setattr(solver, "_SMO_CACHE_BYTES", 8 * 600 * 100)
+    monkeypatch.setattr(solver, "_EXACT_CACHE_BYTES", 8 * 600 * 100)
     X, y = two_blobs(300, features=5, spread=2)
     K = Gaussian(gamma)(X, X)
     solution = refdag.solve(K, y, C, screen=screen)
@@ -185,9 +181,56 @@ def test_heavy_overlap_with_low_rank_and_a_large_C(kernel):
     st.integers(-6, 5),
     st.booleans(),
 )
-def test_groups_of_unequal_degenerate_pairs(sizes, kernel, exponent, lattice):
+def test_batches_of_unequal_degenerate_pairs(sizes, kernel, exponent, lattice):
     random, y = np.random.default_rng(sizes), np.repeat(range(len(sizes)), sizes)
     X = random.uniform(-1, 1, (len(y), 2))
     X, weights = X.round() if lattice else X, 10.0 ** random.integers(-3, 1, len(y))
     model = refdag.DAGSVM(10.0**exponent, kernel, gamma=1).fit(X, y, weights)
     assert_certified(model, X, y, weights)
+
+
+@pytest.mark.parametrize("route", ["fast", "textbook"])
+def test_an_offset_changes_nothing_under_a_linear_kernel(route, tmp_path):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(600, 10))
+    y = X[:, 0] + random.normal(size=600) > 0
+    near = refdag.DAGSVM(100, "linear", solver=route).fit(X, y)
+    far = refdag.DAGSVM(100, "linear", solver=route).fit(X + 1e4, y)
+    refdag.save(far, tmp_path / "far")
+    far = refdag.load(tmp_path / "far")
+    assert np.array_equal(far.predict(X + 1e4), near.predict(X))
+    assert far.node(False, True).certificate.kkt_violation < 1e-8
+    assert far.coef_ == pytest.approx(near.coef_, abs=1e-8)
+    assert np.array_equal(far.support_vectors_, (X + 1e4)[far.support_])
+    outputs = (X + 1e4) @ far.coef_[0] + far.intercept_
+    assert outputs == pytest.approx(-near.pairwise_decision_function(X)[:, 0], abs=1e-6)
+
+
+def test_rounding_never_excuses_a_violation_over_a_thousandth():
+    X, y, alpha = np.array([[1e6], [1e6 + 2]]), [-1, 1], [0.5, 0.5]
+    K, bias = X @ X.T, -(1e6 + 1)
+    assert 64 * np.finfo(float).eps * K.max() > 0.01
+    assert refdag.certify(K, y, 10, alpha, bias + 0.0009).optimal
+    assert not refdag.certify(K, y, 10, alpha, bias + 0.0011).optimal
+    assert refdag.certify(K, y, 10, alpha, bias + 0.0011, tolerance=0.01).optimal
+
+
+def test_a_nan_pivot_is_no_success_whatever_lapack_reports(monkeypatch):
+    def silent(A, **_):
+        return np.full(A.shape, np.nan), 0
+
+    assert linalg.cholesky(np.eye(3), 0) is not None
+    monkeypatch.setattr(linalg.lapack, "dpotrf", silent)
+    assert linalg.cholesky(np.eye(3), 0) is None
+
+
+@pytest.mark.parametrize("screen", [True, False])
+@pytest.mark.parametrize("seed", range(10))
+def test_with_every_row_at_C_the_bias_is_the_middle_of_its_interval(screen, seed):
+    X, y = two_blobs(30, spread=1, seed=seed)
+    K = Gaussian(1)(X, X)
+    solution = refdag.solve(K, y, 1e-3, screen=screen)
+    on_margin = y - K @ (1e-3 * y)
+    assert (solution.alpha == 1e-3).all()
+    middle = (on_margin[y < 0].max() + on_margin[y > 0].min()) / 2
+    assert solution.bias == pytest.approx(middle, abs=1e-12)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from refdag import Gaussian
 from refdag.fast.solving import tableau
-from refdag.fast.solving.undecided import centre
+from refdag.fast.solving.active_set import centre
 
 X = np.random.default_rng(0).normal(size=(9, 5))
 K = Gaussian(0.3)(X, X)
@@ -30,7 +30,8 @@ def afresh(basis):
 @given(st.integers(0, 8), st.lists(st.integers(0, 8), max_size=70))
 def test_sweeps(monkeypatch, solve_cost, f, rows):
     monkeypatch.setattr(tableau, "_SOLVE_COST", solve_cost)
-    H, basis = centre(K.copy(), f), set(range(f + 1))
+    H, basis = K.copy(), set(range(f + 1))
+    centre(H, f)
     kept = tableau.Tableau(H, np.asfortranarray(np.linalg.cholesky(H[:f, :f])))
     for k in rows:
         if basis != {k}:

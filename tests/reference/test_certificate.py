@@ -105,9 +105,9 @@ def test_an_answer_that_rounding_would_excuse_is_refused(C, cause):
         problem = Problem(lambda A, B: A @ B.T + offset, X, Y, bounds)
         return judge(problem, alpha, 0)
 
-    assert verdict(0.99 / (64 * EPS)).optimal
+    assert verdict(0.99e-3 / (2 * EPS)).optimal
     with pytest.raises(SolverError, match=cause):
-        verdict(1.01 / (64 * EPS))
+        verdict(1.01e-3 / (2 * EPS))
 
 
 def test_overflow_is_never_optimal():

@@ -293,3 +293,18 @@ def test_only_fitting_needs_cvxopt():
         [sys.executable, "-c", program, VERSION_1], text=True
     )
     assert output == "setosa\n"
+
+
+def test_a_kept_file_with_centred_rows_opens_for_good(iris):
+    model = refdag.load(VERSION_1.with_name("centred-version-3.refdag"))
+    rows, y = iris[0] + 1e4, iris[1]
+    assert np.sum(model.predict(rows) != y) == 1
+    assert np.array_equal(model.support_vectors_, rows[model.support_])
+    assert model.node(0, 1).certificate.optimal
+
+
+def test_optimal_is_read_from_the_file(path):
+    kept = VERSION_1.with_name("centred-version-3.refdag")
+    model = refdag.load(rewritten(path, "optimal.npy", setting(0), kept))
+    assert not model.node(0, 1).certificate.optimal
+    assert refdag.load(VERSION_2).model_.nodes[0].certificate.optimal

@@ -18,13 +18,20 @@ from threadpoolctl import threadpool_info
 import refdag
 from refdag import DAGSVM, OneVsRestSVM
 from refdag._support.workers import Workers
-from refdag.estimators.training import tasks
-from refdag.estimators.training.sample import Sample
+from refdag.fast.solving import batches
+from refdag.training import tasks
+from refdag.training.sample import Sample
 from tests.helpers import blobs
 
 pytestmark = pytest.mark.slow
 
 X, Y = blobs(6, 300, features=8, spread=2)
+
+
+@pytest.fixture(autouse=True)
+def small_batches(monkeypatch):
+    """So that even these rows make several tasks."""
+    monkeypatch.setattr(batches, "_MOST_PROBLEMS", 2)
 
 
 def coefficients(model):
@@ -93,7 +100,7 @@ def client():
         yield client
 
 
-def test_on_a_cluster_each_class_is_sent_once(client, monkeypatch):
+def test_on_a_cluster_the_rows_are_sent_once(client, monkeypatch):
     sent = Counter()
 
     def recording(sample):
@@ -104,7 +111,7 @@ def test_on_a_cluster_each_class_is_sent_once(client, monkeypatch):
     monkeypatch.setattr(Sample, "__getstate__", recording, raising=False)
     with joblib.parallel_config(backend="dask"):
         assert coefficients(DAGSVM().fit(X, Y)) == expected
-    # Each class is in five pairs. Dask pickles what it sends twice over.
+    # There are eight tasks. Dask pickles what it sends twice over.
     assert len(sent) == 6
     assert max(sent.values()) <= 2
 
@@ -152,7 +159,8 @@ import os, signal, sys, time, numpy as np, psutil, refdag
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 parent, rows = os.getpid(), np.arange(1200)
-refdag.estimators.training.tasks.MAX_TESTED_ROWS = 0  # so that workers call the kernel
+refdag.training.tasks.MAX_TESTED_ROWS = 0  # so that workers call the kernel
+refdag.fast.solving.batches._MOST_PROBLEMS = 1
 
 def kernel(A, B):
     if os.getpid() != parent:

@@ -32,16 +32,22 @@ class Box:
     def is_free(self, beta: Floats) -> Bools:
         return (self.lower < beta) & (beta < self.upper)
 
-    def bias_limits(self, beta: Floats, residual: Floats) -> tuple[Floats, Floats]:
+    def bias_limits(self, beta: Floats, gradient: Floats) -> tuple[Floats, Floats]:
         """What each row asks of the bias: to be at least this, and at most that.
 
-        The residual y_i - (Kβ)_i is the bias that would put row i on its margin. The
+        The gradient y_i - (Kβ)_i is the bias that would put row i on its margin. The
         KKT conditions ask for at least that much if β_i can rise, and for at most
         that much if it can fall.
         """
-        at_least = np.where(beta < self.upper, residual, -np.inf)
-        at_most = np.where(beta > self.lower, residual, np.inf)
+        at_least = np.where(beta < self.upper, gradient, -np.inf)
+        at_most = np.where(beta > self.lower, gradient, np.inf)
         return at_least, at_most
+
+    def conflict(self, beta: Floats, gradient: Floats, tolerance: Floats) -> Floats:
+        """Positive if no bias suits every row to within its tolerance."""
+        at_least, at_most = self.bias_limits(beta, gradient)
+        floor, ceiling = (at_least - tolerance).max(-1), (at_most + tolerance).min(-1)
+        return np.asarray(floor - ceiling)
 
     def snapped(self, beta: Floats) -> Floats:
         """β, with each row on its bound that only rounding keeps off it.
@@ -56,18 +62,16 @@ class Box:
 
     def balanced(self, beta: Floats) -> Floats:
         """Restore Σβ = 0, moving as few rows as possible, and free ones first."""
-        missing = -math.fsum(beta[beta != 0].tolist())
-        negligible = _SUM_ROUNDING * float(np.abs(beta).sum())
-        if not abs(missing) > negligible:
+        missing = -beta.sum(axis=-1, keepdims=True)
+        negligible = _SUM_ROUNDING * np.abs(beta).sum(axis=-1, keepdims=True)
+        if not (np.abs(missing) > negligible).any():
             return beta
-        beta = beta.copy()
-        wall = self.upper if missing > 0 else self.lower
-        for row in np.argsort(-self.room(beta), kind="stable"):
-            if abs(wall[row] - beta[row]) > abs(missing):
-                beta[row] += missing
-                break
-            missing -= wall[row] - beta[row]
-            beta[row] = wall[row]
-            if abs(missing) <= negligible:
-                break
-        return beta
+        wall = np.where(missing > 0, self.upper, self.lower)
+        room = np.minimum(np.abs(wall - beta), np.abs(missing))
+        order = np.argsort(-self.room(beta), axis=-1, kind="stable")
+        ranked, before = np.take_along_axis(room, order, -1), np.empty(beta.shape)
+        np.put_along_axis(before, order, ranked.cumsum(axis=-1) - ranked, -1)
+        left = np.abs(missing) - before
+        arrives = left + negligible >= np.abs(wall - beta)
+        moved = np.where(arrives, wall, beta + np.sign(missing) * left)
+        return np.where(left > negligible, moved, beta)

@@ -1,60 +1,106 @@
-"""A kernel matrix that remembers the rows it has computed."""
+"""K·β on all the rows of many problems, from a cache of kernel rows.
+
+The work goes class by class. A support vector's values against a class then serve
+every problem that has both.
+"""
 
 import numpy as np
 
 from refdag._support import memory
-from refdag._support.arrays import Floats, Ints
+from refdag._support.arrays import BLOCK_ENTRIES, Floats, Ints, batches
 from refdag._support.limits import CACHE_SHARE, NOT_WORTH_ASKING
-from refdag.fast.solving.gram import Gram
+from refdag._support.threads import spread
+from refdag.fast.solving.kernel_matrix import KernelMatrix
+from refdag.reference.certificate import Problems
 
-STORE_ENTRIES = 25_000_000
-"""200 MB in float64 and 100 MB in float32: together 1.5 times LIBSVM's default."""
-
-_BYTES_PER_ENTRY = 8 + 4  # a search has one store in each precision
+_FEWEST_ROWS = 64  # of a problem; smaller ones share too little to go class by class
 _GATHER_COST = 3  # of copying a row and then reading it, against only reading it
 
 
-class CachedRows:
-    """`source`, keeping whole rows that `times` needed, up to `STORE_ENTRIES`."""
+class KernelCache:
+    """The products of one matrix with the β of these problems."""
 
-    def __init__(self, source: Gram) -> None:
-        n, dtype = len(source.diagonal), source.diagonal.dtype
-        self.source = source
-        entries = min(n * n * (not source.has_w), STORE_ENTRIES)
-        if entries * _BYTES_PER_ENTRY > NOT_WORTH_ASKING:
-            entries = min(entries, int(CACHE_SHARE * memory.room() / _BYTES_PER_ENTRY))
-        self._store = np.empty((entries // n, n), dtype)
-        self._slot = np.full(n, -1)
-        self._used = 0
+    def __init__(
+        self, matrix: KernelMatrix, problems: Problems, most_bytes: int
+    ) -> None:
+        self.matrix, self._rows = matrix, problems.rows
+        self._starts = starts = problems.class_starts
+        points, size = len(matrix.diagonal), matrix.diagonal.itemsize
+        room = 0 if matrix.is_cheap else min(size * points**2, most_bytes)
+        if room > NOT_WORTH_ASKING:
+            room = min(room, int(CACHE_SHARE * memory.room() / 2))
+        self._capacity = room // (size * points)
+        self._classes: dict[int, _ClassRows] = {}
+        # Where each class begins among each problem's rows, or -1.
+        self._offsets = np.full((len(self._rows), len(starts) - 1), -1)
+        is_first = np.zeros(points + 1, dtype=bool)
+        is_first[starts[:-1]] = True
+        k, offset = np.nonzero(is_first[self._rows])
+        self._offsets[k, np.searchsorted(starts, self._rows[k, offset])] = offset
 
-    def times(self, rows: Ints, beta: Floats) -> Floats:
-        """Σ_j β_j·K[j, :] over the given rows j, shape (n,)."""
-        if self.source.has_w:
-            return self.source.times(rows, beta)
-        self._keep(rows)
-        slots = self._slot[rows]
-        if (missing := slots < 0).any():
-            rest = self.source.times(rows[missing], beta[missing])
-            return rest + self._stored_times(slots[~missing], beta[~missing])
-        return self._stored_times(slots, beta)
+    def times(self, problems: Ints, vectors: Ints, beta: Floats) -> Floats:
+        """For each of these problems, Σ β·k(vector, x) at each of its rows x."""
+        if self._rows.shape[1] <= _FEWEST_ROWS:
+            return self.matrix.sums_at(self._rows[problems], vectors, beta)
+        offsets, dtype = self._offsets[problems], self.matrix.diagonal.dtype
+        sums = np.zeros((len(problems), self._rows.shape[1]), dtype)
+        for c in np.flatnonzero((offsets >= 0).any(axis=0)).tolist():
+            own = np.flatnonzero(offsets[:, c] >= 0)
+            k, j = np.nonzero(beta[own])
+            if not len(k):
+                continue
+            own_vectors = vectors[own[k], j]
+            is_used = np.bincount(own_vectors) > 0
+            used, column = is_used.nonzero()[0], is_used.cumsum() - 1
+            weights = np.zeros((len(own), len(used)), dtype)
+            weights[k, column[own_vectors]] = beta[own[k], j]
+            if c not in self._classes:
+                points = slice(*self._starts[c : c + 2].tolist())
+                self._classes[c] = _ClassRows(self.matrix, points, self._capacity)
+            part = self._classes[c].product(weights, used)
+            for row, start, values in zip(own, offsets[own, c], part, strict=True):
+                sums[row, start : start + len(values)] = values
+        return sums
 
-    def _stored_times(self, slots: Ints, beta: Floats) -> Floats:
+
+class _ClassRows:
+    """The values of some support vectors against all the points of one class."""
+
+    def __init__(self, matrix: KernelMatrix, points: slice, capacity: int) -> None:
+        self._matrix, self._points, self._used = matrix, points, 0
+        shape = capacity, points.stop - points.start
+        self._store = np.empty(shape, matrix.diagonal.dtype)
+        self._slot = np.full(len(matrix.diagonal) if capacity else 0, -1)
+
+    def product(self, weights: Floats, vectors: Ints) -> Floats:
+        if not len(self._store):
+            return self._matrix.product(weights, vectors, self._points)
+        self._keep(vectors)
+        kept = self._slot[vectors] >= 0
+        slots = self._slot[vectors[kept]]
         if _GATHER_COST * len(slots) < self._used:
-            return beta.astype(self._store.dtype) @ self._store.take(slots, axis=0)
-        padded = np.zeros(self._used, self._store.dtype)
-        padded[slots] = beta
-        return padded @ self._store[: self._used]
+            sums = weights[:, kept] @ self._store.take(slots, axis=0)
+        else:
+            padded = np.zeros((len(weights), self._used), weights.dtype)
+            padded[:, slots] = weights[:, kept]
+            sums = padded @ self._store[: self._used]
+        if not kept.all():
+            sums += self._matrix.product(
+                weights[:, ~kept], vectors[~kept], self._points
+            )
+        return np.asarray(sums)
 
-    def _keep(self, rows: Ints) -> None:
-        """Store as many of these rows as fit. A store full of others starts afresh."""
-        new = rows[self._slot[rows] < 0]
-        if (
-            len(new) > len(self._store) - self._used
-            and 2 * (len(rows) - len(new)) < self._used
-        ):
-            self._slot[:], self._used, new = -1, 0, rows
+    def _keep(self, vectors: Ints) -> None:
+        """Store as many as fit. A store that is full of others starts afresh."""
+        new, vacant = vectors[self._slot[vectors] < 0], len(self._store) - self._used
+        if len(new) > vacant and 2 * (len(vectors) - len(new)) < self._used:
+            self._slot[:], self._used, new = -1, 0, vectors
         new = new[: len(self._store) - self._used]
-        vacant = self._store[self._used : self._used + len(new)]
-        self.source.fill(vacant, new)
+        rows = self._store[self._used : self._used + len(new)]
+
+        def fill(part: slice) -> None:
+            rows[part] = self._matrix.block(new[part], self._points)
+
+        spread(fill, batches(len(new), min(rows.shape[1], BLOCK_ENTRIES // 64)))
         self._slot[new] = self._used + np.arange(len(new))
         self._used += len(new)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from refdag._support.arrays import EPS, Floats, Ints
+from refdag._support.arrays import ALL, EPS, Floats, Index
 from refdag._support.linalg import cholesky
 
 _FIRST_RIDGE = 4 * EPS  # the rounding of a centred entry, which has four terms
@@ -26,11 +26,13 @@ def factor(H: Floats, size: Floats) -> Floats:
     raise ArithmeticError("the matrix is not positive semidefinite")
 
 
-def independent(H: Floats, size: Floats) -> tuple[Ints, Floats]:
+def independent(H: Floats, size: Floats) -> tuple[Index, Floats]:
     """As many rows as are clearly independent, and their lower factor."""
+    if not len(H):
+        return ALL, H
     L = cholesky(H, _FIRST_RIDGE * size)
     if L is not None and (L.diagonal() ** 2 > _DEPENDENT * size).all():
-        return np.arange(len(H)), L
+        return ALL, L
     scale = np.sqrt(size + _SMALLEST_RIDGE)
     unit = H / scale
     unit /= scale[:, None]

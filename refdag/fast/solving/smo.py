@@ -1,138 +1,232 @@
-"""A first guess by sequential minimal optimisation, in float32.
+"""A warm start by sequential minimal optimisation (SMO), for many problems at once.
 
-A step raises one β and lowers another, chosen as by Fan, Chen and Lin (JMLR 6, 2005).
-Its guesses are sparse even where the optimum is far from unique.
+Each round picks a working set in every problem, improves β on it in float32, and
+updates every row's gradient. A step raises one β and lowers another, chosen as by Fan,
+Chen and Lin (JMLR 6, 2005). The result is sparse even where the optimum is not unique.
+
+Steps see the kernel as D_ij = ½·‖φ(x_i) - φ(x_j)‖², which is half their curvature.
+Using -D for K shifts all the gradients alike, and only their differences matter.
 """
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from scipy.linalg import blas
 
-from refdag._support.arrays import Floats, Ints, times
+from refdag._support.arrays import CACHE_ENTRIES, Bools, Floats, Ints, batches, times
 from refdag._support.limits import check_working_rows
 from refdag.fast.solving.box import Box
-from refdag.fast.solving.cache import CachedRows
+from refdag.fast.solving.cache import KernelCache
+from refdag.fast.solving.kernel_matrix import KernelMatrix
 
-TARGET = 0.01
-"""The KKT violation at which the active set is all but known."""
-
+_TARGET = 0.01  # the KKT violation at which the active set is all but known
 _FINEST = 1e-5  # the least violation that float32 can be asked for
 _TYPICAL_SUM = 10  # of an output's terms, in units of the largest
-_BLOCK = 224  # rows whose three float32 tables stay in a core's own cache
-_FIRST_ROWS = 32  # a side, in the first round, when all rows are equally wrong
-_BLOCK_GAIN = 0.3  # a block is left once its violation has shrunk by this factor
+_FLOAT32_NOISE = 1e-6  # of a gradient, as a share of ‖β‖·max K_ii
+_FEW_FREE = 400  # rows; with more, a misjudged one is worth a lower target
+_FAR = np.float32(1e30)  # in place of infinity, which may not be multiplied by 0
+
+# A working set has some rows to start with, and more for each support vector.
+_FIRST_ROWS, _ROWS_PER_VECTOR = 32, 0.8
+_MOST_TOGETHER, _MOST_ALONE = 160, 256
+_WHOLE = 2  # times a working set's size, up to which a problem is taken whole
+_GAIN = 0.1  # a working set is left once its violation has shrunk by this factor
 _OVERSHOOT = 1.3  # over-relaxation, as in SOR
 _FLATTEST = 1e-5  # curvature below this share of K_ii is rounding
-_FLOAT32_NOISE = 1e-6  # of a residual, as a share of ‖β‖·max K_ii
-_FIRST_STEPS = 1000  # about the fixed cost of a round of the active-set method
-_STEPS_PER_VECTOR = 8  # about the cost of its bringing one row to a bound
-_ENTRIES_PER_STEP = 25  # of its factor and tableau, that cost as much as a step here
-_CHEAP_BASIS = 400  # rows; with more, a misjudged one is worth a finer guess
-_STILL_GOING = 2 / 3  # of the problems, below which the finished ones are dropped
+_FEWEST_TOGETHER = 12  # problems; fewer are finished sooner one by one
+_STILL_GOING = 0.7  # of the problems, below which the finished ones are dropped
+_STRAGGLERS = 0.15  # of the problems, which go on in the next round
+
+# SMO stops once it has cost what the active-set method would need from there, in steps:
+_FIRST_STEPS = 1000  # its fixed cost,
+_STEPS_PER_VECTOR = 8  # that of bringing one row to a bound,
+_ENTRIES_PER_STEP = 25  # and that of its factor.
 _RECHECK = 1.25  # the growth of the free rows at which the memory is checked again
-_FEWEST_IN_STEP = 10  # problems; fewer are finished sooner one by one
 
 
-def _target(box: Box, diagonal: Floats, target: float) -> Floats:
-    """A small C makes all outputs nearly equal, and they must still be told apart."""
-    reach = _TYPICAL_SUM * (box.upper - box.lower).max(axis=-1) * diagonal.max(axis=-1)
-    return np.asarray(np.fmax(_FINEST, target * np.fmin(1, reach)))
-
-
-def _budget(support: int, free: int) -> float:
-    """The steps that cost about what the active-set method would need from here."""
-    return _FIRST_STEPS + _STEPS_PER_VECTOR * support + free**2 / _ENTRIES_PER_STEP
-
-
-def descend(
-    rows: CachedRows, y: Floats, box: Box, beta: Floats
+def warm_start(
+    cache: KernelCache, problems: Ints, rows: Ints, y: Floats, box: Box, start: Floats
 ) -> tuple[Floats, Floats]:
-    """A better feasible β for one problem, and its residual y - Kβ.
-
-    Each round takes a block of the rows that break the KKT conditions most, moves pairs
-    of them until the block is much improved, and then updates every row's residual.
-    """
-    gram, start, beta = rows.source, beta, beta.copy()
-    coarsest = float(_target(box, gram.diagonal, TARGET))
-    longest = float(gram.diagonal.max())
-    support = np.flatnonzero(beta)
-    residual = y - rows.times(support, beta[support])
-    block: Ints = np.arange(0)
-    steps = rounds = checked = 0
+    """A better feasible β for each problem, and its gradient plus a constant."""
+    beta, gradient = start.copy(), y.astype(np.float32)
+    if beta.any():
+        gradient -= cache.times(problems, rows, beta)
+    longest = cache.matrix.diagonal[rows].max(axis=1)
+    # A small C makes all outputs nearly equal, and they must still be told apart.
+    reach = _TYPICAL_SUM * (box.upper - box.lower).max(axis=1) * longest
+    coarsest = _TARGET * np.fmin(1, reach)
+    live, steps, checked = np.arange(len(y)), np.zeros(len(y)), 0
+    no_rise, no_fall = _barriers(box, beta)
+    recent: Ints = np.zeros((len(y), 0), dtype=np.intp)
     while True:
-        at_least, at_most = box.bias_limits(beta, residual)
-        violation = at_least.max() - at_most.min()
-        if not np.isfinite(violation):
-            return start, y
-        free = box.is_free(beta)
-        if (margin_rows := int(np.count_nonzero(free))) > checked * _RECHECK:
-            check_working_rows(checked := margin_rows)
-        noise = _FLOAT32_NOISE * longest * np.sqrt(beta @ beta)
-        spent = steps > _budget(int(np.count_nonzero(beta)), margin_rows)
-        finer = min(1, _CHEAP_BASIS / max(1, margin_rows)) ** 2
-        target = max(_FINEST, coarsest * finer)
-        if spent or violation < max(target, noise):
-            return beta, residual
-
-        rounds += 1
-        block = _next_block(at_least, at_most, block[free[block]], rounds)
-        K = gram.block(block, block)
-        goal = max(target / 2, _BLOCK_GAIN * violation)
-        problem = K, residual[block], box[block], beta[block]
-        moved, taken = _move_pairs(*problem, goal, 2 * len(K))
-        steps += max(taken, _BLOCK // 4)
-        change = moved - beta[block]
-        beta[block] = moved
-        residual -= rows.times(block[change != 0], change[change != 0])
-
-
-def _next_block(at_least: Floats, at_most: Floats, free: Ints, rounds: int) -> Ints:
-    """The worst rows on each side, then the newest free rows of the last block."""
-    if len(at_least) <= _BLOCK:
-        return np.arange(len(at_least))
-    kept = free[: _BLOCK // 2]
-    at_least[kept], at_most[kept] = -np.inf, np.inf
-    each = min((_BLOCK - len(kept)) // 2, _FIRST_ROWS * rounds)
-    chosen = np.zeros(len(at_least), dtype=bool)
-    chosen[np.argpartition(-at_least, each)[:each]] = True
-    chosen[np.argpartition(at_most, each)[:each]] = True
-    chosen[kept] = False
-    return np.concatenate([chosen.nonzero()[0], kept])
-
-
-def _move_pairs(
-    K: Floats, residual: Floats, box: Box, start: Floats, goal: float, most: int
-) -> tuple[Floats, int]:
-    """Raise one β and lower another, repeatedly. Return β and the number of steps.
-
-    This is the innermost loop of a fit, so it is written for few NumPy calls a step.
-    """
-    n = len(start)
-    half = K.diagonal() * (0.5 + _FLATTEST) + np.finfo(K.dtype).tiny
-    # nearness[i, j] = √2/‖x_i - x_j‖ in feature space
-    nearness = half[:, None] - K
-    nearness += half
-    np.abs(nearness, out=nearness)
-    np.divide(1, np.sqrt(nearness, out=nearness), out=nearness)
-
-    limits = np.concatenate(box.bias_limits(start, residual), dtype=K.dtype)
-    at_least, at_most, gain = limits[:n], limits[n:], np.empty(n, K.dtype)
-    cells: Any = limits.data  # reads and writes one entry faster than NumPy does
-    scalar = np.empty((), K.dtype)
-    twice = np.concatenate([K, K], axis=1)
-    beta, lower, upper = start.tolist(), box.lower.tolist(), box.upper.tolist()
-    axpy = blas.saxpy if K.dtype == np.float32 else blas.daxpy
-    steps = 0
-    for steps in range(most):  # noqa: B007
-        i = int(at_least.argmax())
-        high = scalar[()] = cells[i]
-        near = nearness[i]
-        np.multiply(np.subtract(scalar, at_most, gain), near, gain)
-        j = int(gain.argmax())
-        low = cells[n + j]
-        if not high - low > goal and not high - at_most.item(at_most.argmin()) > goal:
+        own = live if len(live) < len(y) else slice(None)
+        high, low = gradient[own] - no_rise[own], gradient[own] + no_fall[own]
+        violation, free = high.max(axis=1) - low.min(axis=1), high == low
+        on_margin, vectors = free.sum(axis=1), (beta[own] != 0).sum(axis=1)
+        if on_margin.max() > checked * _RECHECK:
+            check_working_rows(checked := int(on_margin.max()))
+        finer = (_FEW_FREE / np.maximum(_FEW_FREE, on_margin)) ** 2
+        target = np.maximum(_FINEST, coarsest[own] * finer)
+        noise = _FLOAT32_NOISE * longest[own] * np.sqrt(np.vecdot(beta[own], beta[own]))
+        budget = _FIRST_STEPS + _STEPS_PER_VECTOR * vectors
+        going = steps[own] < budget + on_margin**2 / _ENTRIES_PER_STEP
+        going &= violation > np.maximum(target, noise)
+        if not len(live := live[going]):
             break
+
+        is_together = len(live) >= _FEWEST_TOGETHER
+        size = _FIRST_ROWS + int(_ROWS_PER_VECTOR * vectors[going].mean())
+        size = min(size, _MOST_TOGETHER) if is_together else min(2 * size, _MOST_ALONE)
+        size = size if _WHOLE * size < y.shape[1] else y.shape[1]
+        kept = _newest_free(recent[going], free[going], size // 2)
+        recent = _working_sets(high[going], low[going], kept, size)
+        places = live[:, None] * y.shape[1] + recent
+        points, before = rows.take(places), beta.take(places)
+        part = Box(box.lower.take(places), box.upper.take(places))
+        is_whole = size == y.shape[1]
+        goal = np.maximum(target / 2, 0 if is_whole else _GAIN * violation)[going]
+        D = _distances(cache.matrix, points)
+        method = _together if is_together else _one_by_one
+        after, taken = method(D, gradient.take(places), part, before, goal)
+        steps[live] += np.maximum(taken, recent.shape[1] / 4)
+        beta.put(places, after)
+        for barriers, new in zip(
+            (no_rise, no_fall), _barriers(part, after), strict=True
+        ):
+            barriers.put(places, new)
+        if is_whole:
+            gradient[live] += times(D, (after - before).astype(np.float32))
+        else:
+            gradient[live] -= cache.times(problems[live], points, after - before)
+
+    overflowed = ~np.isfinite(gradient.sum(axis=1) + beta.sum(axis=1))
+    beta[overflowed], gradient[overflowed] = 0, y[overflowed]
+    return beta, gradient.astype(np.float64)
+
+
+def _barriers(box: Box, beta: Floats) -> tuple[Floats, Floats]:
+    """A vast number for each row that cannot rise; and for each that cannot fall."""
+    return (beta >= box.upper) * _FAR, (beta <= box.lower) * _FAR
+
+
+def _newest_free(recent: Ints, free: Bools, most: int) -> Ints:
+    """Of each last working set, which has its newest rows first, those to keep."""
+    each = np.arange(len(free))[:, None]
+    is_free = free[each, recent]
+    count = min(most, np.count_nonzero(is_free) // len(free))
+    return recent[each, np.argsort(~is_free, axis=1, kind="stable")[:, :count]]
+
+
+def _working_sets(high: Floats, low: Floats, kept: Ints, size: int) -> Ints:
+    """The rows that break the KKT conditions most, on each side; and the kept ones."""
+    (count, n), new = high.shape, (size - kept.shape[1]) // 2
+    if size == n:
+        return np.broadcast_to(np.arange(n), high.shape)
+    # Ties are broken at random, since neighbouring rows are alike.
+    chosen, each, noise = kept, np.arange(count)[:, None], _noise(n)
+    for scores in (noise - high, low + noise):
+        scores[each, chosen] = np.inf
+        chosen = np.hstack([np.argpartition(scores, new, axis=1)[:, :new], chosen])
+    return chosen
+
+
+@lru_cache(maxsize=1)
+def _noise(n: int) -> Floats:
+    return np.random.default_rng(0).random(n, dtype=np.float32) * np.float32(_FINEST)
+
+
+def _distances(matrix: KernelMatrix, points: Ints) -> Floats:
+    """D on each working set. Its diagonal is a little above 0."""
+    count, n = points.shape
+    half = matrix.diagonal[points] * (0.5 + _FLATTEST) + np.finfo(np.float32).tiny
+    D = np.empty((count, n, n), np.float32)
+    for part in batches(count, n * n, CACHE_ENTRIES):
+        own = D[part]
+        np.subtract(
+            half[part, None], matrix.blocks(points[part], points[part]), out=own
+        )
+        own += half[part, :, None]
+        np.abs(own, out=own)
+    return D
+
+
+def _together(
+    D: Floats, gradient: Floats, box: Box, beta: Floats, goal: Floats
+) -> tuple[Floats, Ints]:
+    """Steps in all the problems at once. Returns β, and how many each took."""
+    count, n = beta.shape
+    D, live, taken = D.reshape(-1, n), np.arange(count), np.zeros(count, dtype=int)
+    # The room of each row to rise, and then to fall.
+    rooms, steps = np.array([box.upper - beta, beta - box.lower]), 0
+    signs = np.array([[-1.0], [-1], [1], [1]])
+    while len(live) > _STRAGGLERS * count and steps < 3 * n:
+        room = rooms.take(live, axis=1)
+        no_rise, no_fall = barriers = (room <= 0) * _FAR
+        first, here = n * live, n * np.arange(len(live))
+        # Where row i rises and j falls, and where each could go back.
+        ends = here + no_rise.size * np.array([[0], [1], [1], [0]])
+        chosen, gap = np.empty(ends.shape, np.intp), np.empty_like(gradient)
+        going = np.ones(len(live), dtype=bool)
+        while np.count_nonzero(going) >= _STILL_GOING * len(live) and steps < 3 * n:
+            i = np.subtract(gradient, no_rise, out=gap).argmax(axis=1)
+            top = gap.take(here + i)[:, None]
+            np.subtract(top, np.add(gradient, no_fall, out=gap), out=gap)
+            D_i = D.take(first + i, axis=0)
+            gain = np.sqrt(D_i)
+            j = np.divide(gap, gain, out=gain).argmax(axis=1)
+            widest = gap.take(here + j)
+            going = widest > goal
+
+            chosen[::2], chosen[1::2] = i, j
+            chosen += ends
+            left = room.take(chosen)
+            step = np.fmax(widest, 0) * (_OVERSHOOT / 2) / D_i.take(here + j)
+            step = np.minimum(step, np.minimum(left[0], left[1]))
+            left += signs * step
+            room.put(chosen, left)
+            barriers.put(chosen, (left <= 0) * _FAR)
+            D_i -= D.take(first + j, axis=0)
+            D_i *= step.astype(np.float32)[:, None]
+            gradient += D_i
+            steps += 1
+        rooms[:, live], taken[live] = room, steps
+        live, gradient, goal = live[going], gradient[going], goal[going]
+    rise, fall = rooms
+    return np.where(rise < fall, box.upper - rise, box.lower + fall), taken
+
+
+def _one_by_one(
+    D: Floats, gradient: Floats, box: Box, beta: Floats, goal: Floats
+) -> tuple[Floats, Ints]:
+    """The same steps, in one problem after another."""
+    after, taken = zip(
+        *map(_steps, D, gradient, box.lower, box.upper, beta, goal.tolist()),
+        strict=True,
+    )
+    return np.clip(after, box.lower, box.upper), np.array(taken)
+
+
+def _steps(
+    D: Floats, gradient: Floats, least: Floats, most: Floats, start: Floats, goal: float
+) -> tuple[list[float], int]:
+    """This is the innermost loop of a fit, so it is written for few NumPy calls."""
+    n, nearness = len(D), np.reciprocal(np.sqrt(D))
+    no_rise, no_fall = _barriers(Box(least, most), start)
+    both = np.concatenate([gradient - no_rise, gradient + no_fall])
+    high, low, gain = both[:n], both[n:], np.empty(n, np.float32)
+    cells: Any = both.data  # reads and writes one entry faster than NumPy does
+    scalar, twice = np.empty((), np.float32), np.concatenate([D, D], axis=1)
+    beta, lower, upper = start.tolist(), least.tolist(), most.tolist()
+    for steps in range(3 * n):
+        i = int(high.argmax())
+        top = scalar[()] = cells[i]
+        near = nearness[i]
+        np.multiply(np.subtract(scalar, low, gain), near, gain)
+        j = int(gain.argmax())
+        bottom = cells[n + j]
+        if not top - bottom > goal and not top - low.item(low.argmin()) > goal:
+            return beta, steps
         rise, fall = upper[i] - beta[i], beta[j] - lower[j]
         step = gain.item(j) * near.item(j) * (_OVERSHOOT / 2)
         if step >= rise or step >= fall:
@@ -140,61 +234,11 @@ def _move_pairs(
         beta[i] = beta[i] + step if step < rise else upper[i]
         beta[j] = beta[j] - step if step < fall else lower[j]
         # A row that has moved can move back; one that has met its bound cannot go on.
-        cells[n + i], cells[j] = high, low
+        cells[n + i], cells[j] = top, bottom
         if step == rise:
             cells[i] = -np.inf
         if step == fall:
             cells[n + j] = np.inf
-        axpy(twice[i], limits, 2 * n, -step)
-        axpy(twice[j], limits, 2 * n, step)
-    return np.clip(beta, box.lower, box.upper), steps
-
-
-def descend_together(
-    K: Floats, y: Floats, box: Box, start: Floats, target: float, steps: int
-) -> Floats:
-    """The same for many small problems, a step of each at once while that pays."""
-    n, beta = y.shape[1], start.copy()
-    diagonal = K.diagonal(axis1=1, axis2=2)
-    goal = _target(box, diagonal, target) / 2
-    residual = (y - times(K, beta) if beta.any() else y).astype(np.float32)
-    half = (diagonal * (0.5 + _FLATTEST)).astype(np.float32) + np.finfo(np.float32).tiny
-    # Added to the residual, these give each row's limits on the bias.
-    no_rise, no_fall = np.array(box.bias_limits(beta, np.zeros(1)), np.float32)
-    rows, flat = K.astype(np.float32).reshape(-1, n), beta.ravel()
-    lower, upper = box.lower.ravel(), box.upper.ravel()
-    first = here = n * np.arange(len(y))  # of each problem: in K, and among those going
-    while steps and len(first) >= _FEWEST_IN_STEP:
-        steps -= 1
-        gain = residual + no_rise
-        i = gain.argmax(axis=1)
-        gain = gain.take(here + i)[:, None] - residual
-        gain -= no_fall
-        K_i = rows.take(first + i, axis=0)
-        curvature = half - K_i
-        curvature += half.take(here + i)[:, None]
-        np.abs(curvature, out=curvature)
-        j = (gain / np.sqrt(curvature)).argmax(axis=1)
-        gap = gain.take(here + j)
-        going = gap > goal
-
-        up, down = first + i, first + j
-        rise, fall = upper[up] - flat[up], flat[down] - lower[down]
-        step = gap / curvature.take(here + j) * (_OVERSHOOT / 2)
-        step = np.where(going, np.minimum(step, np.minimum(rise, fall)), 0)
-        flat[up] = raised = np.where(step < rise, flat[up] + step, upper[up])
-        flat[down] = lowered = np.where(step < fall, flat[down] - step, lower[down])
-        for own, row, value in ((here + i, up, raised), (here + j, down, lowered)):
-            no_rise.put(own, np.where(value < upper[row], 0, -np.inf))
-            no_fall.put(own, np.where(value > lower[row], 0, np.inf))
-        K_i -= rows.take(down, axis=0)
-        K_i *= step.astype(np.float32)[:, None]
-        residual -= K_i
-
-        if (count := np.count_nonzero(going)) < _STILL_GOING * len(going):
-            kept = (a[going] for a in (residual, half, no_rise, no_fall, first, goal))
-            residual, half, no_rise, no_fall, first, goal = kept
-            here = here[:count]
-    for k, own, aim in zip(first // n, residual, goal, strict=True) if steps else ():
-        beta[k], _ = _move_pairs(rows[k * n :][:n], own, box[k], beta[k], aim, steps)
-    return np.clip(beta, box.lower, box.upper)
+        blas.saxpy(twice[i], both, 2 * n, step)
+        blas.saxpy(twice[j], both, 2 * n, -step)
+    return beta, 3 * n

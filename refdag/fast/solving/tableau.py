@@ -6,7 +6,7 @@ working set, the tableau is the symmetric matrix
     M_FF = -H_FF⁻¹,    M_FT = H_FF⁻¹·H_FT,    M_TT = H_TT - H_TF·H_FF⁻¹·H_FT,
 
 with the anchor's entries added so that steps keep Σβ. When a row j of T rises by 1, the
-basis stays on the margin by moving -M_Fj, and the residuals of T fall by M_Tj.
+basis stays on the margin by moving -M_Fj, and the gradients of T fall by M_Tj.
 
 Moving a row k into or out of the basis is Beaton's sweep: with p = M_kk, every other
 entry loses M_ik·M_kj/p, row and column k are divided by |p|, and M_kk becomes -1/p.

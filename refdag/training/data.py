@@ -12,9 +12,10 @@ from refdag._support.frames import column_names
 from refdag._support.labels import as_labels, encode
 from refdag._support.points import dense, squared_norms
 from refdag._support.validation import as_rows, as_weights, check_number
-from refdag.estimators.kernels import BUILT_IN
-from refdag.estimators.scaling import Scaling
-from refdag.estimators.training.sample import Sample
+from refdag.reference.kernels import Linear
+from refdag.training.kernels import BUILT_IN
+from refdag.training.sample import Sample
+from refdag.training.scaling import Scaling
 
 _MOST_SCALED_ENTRIES = 2**26  # of a sparse X, which scaling makes dense: 0.5 GB
 
@@ -92,6 +93,7 @@ class TrainingData:
         else:
             is_function = callable(kernel) and type(kernel) not in BUILT_IN
             points = _stored(given if len(rows) == n else given[rows], is_function)
+        is_linear = isinstance(kernel, Linear) or kernel == "linear"
         if scale:
             if not isinstance(points, np.ndarray) and n * d > _MOST_SCALED_ENTRIES:
                 raise ValueError(
@@ -102,7 +104,10 @@ class TrainingData:
                 scaling = Scaling.of(points, given.dtype == np.float32)
                 if is_robust:
                     scaling = scaling.robust(points, sample_weights[rows])
-            points = scaling.apply(points)
+        elif scaling is None and is_linear and isinstance(points, np.ndarray):
+            scaling = Scaling.centring(points)
+        if scaling:
+            points = scaling.apply(dense(points))
         return cls(
             given=given,
             sample_weights=sample_weights,

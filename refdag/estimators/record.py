@@ -1,42 +1,18 @@
-"""Fitted machines put together with their support vectors and their record."""
+"""What the bounds will ask of the training rows, measured while those are at hand."""
 
-import math
 from collections import Counter
 
 import numpy as np
 
-from refdag._support.points import dense, fingerprints, kernel_diagonal
+from refdag._support.points import dense, fingerprints
 from refdag.estimators.fit import Provenance, Record
-from refdag.estimators.kernels import Lookup, Precomputed
-from refdag.estimators.nodes import Nodes
-from refdag.estimators.training.ball import enclosing_radius
-from refdag.estimators.training.data import TrainingData
-from refdag.estimators.training.tasks import Machines
-from refdag.reference.kernels import Gaussian, Kernel
-from refdag.reference.model import Model
-
-
-def model_of(
-    data: TrainingData, kernel: Kernel, nodes: Nodes, pairwise: bool, least_ball: bool
-) -> Model:
-    """The model. Without `least_ball`, its R is that of a ball about the origin."""
-    if isinstance(kernel, Gaussian):
-        R = 1.0
-    elif least_ball:
-        R = enclosing_radius(kernel, data.sample.points)
-    else:
-        R = math.sqrt(kernel_diagonal(kernel, data.sample.points).max())
-    kept = np.searchsorted(data.rows, nodes.used_rows)
-    kernel = Precomputed() if isinstance(kernel, Lookup) else kernel
-    return nodes.model(
-        kernel, data.classes, pairwise, data.points[kept], data.codes[kept], R
-    )
+from refdag.training.data import TrainingData
+from refdag.training.tasks import Machines
 
 
 def record_of(
     data: TrainingData, fitted: Machines, gamma_from_data: bool, provenance: Provenance
 ) -> Record:
-    """What the bounds will ask of the training rows."""
     picked = fitted.picked
     if data.scaling:  # the rows that fix the scaling belong to the compression set too
         by_value = data.sample.rows

@@ -3,7 +3,7 @@
 import numpy as np
 
 from refdag._support.arrays import Bools, Floats
-from refdag.reference.dual import bias_limits
+from refdag.reference.certificate import bias_limits
 
 ON_MARGIN = 1e-6
 """A row counts as on the margin if y·f(x) is within this of 1, far above the solver's

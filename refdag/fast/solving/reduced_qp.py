@@ -1,83 +1,32 @@
-"""The rows whose state a guess leaves open, and the QP that CVXOPT decides them by.
+"""The small QP of the undecided rows, solved exactly.
 
-Every array has a leading axis over independent problems. A step Δ must keep Σβ, so one
-row, the *anchor*, takes minus the sum of the others' steps. Substituting that moves the
-origin of feature space to the anchor a. With r the residual, the objective changes by
-½·ΔᵀHΔ - gᵀΔ, where
-
-    H_ij = K_ij - K_ia - K_aj + K_aa,    g_i = r_i - r_a.
-
-The rows F that are clearly free can be minimised out. A step Δ_T of the undecided rows
-is best met by Δ_F = z - Z·Δ_T, with H_FF·[Z, z] = [H_FT, g_F]. That leaves
-
-    ½·Δ_Tᵀ·(H_TT - H_TF·Z)·Δ_T - (g_T - H_TF·z)ᵀ·Δ_T,    subject to ΣΔ_F + ΣΔ_T = 0.
+CVXOPT decides which bounds are active, and a Newton step gives the last digits. Every
+array has a leading axis over independent problems.
 """
-
-from collections.abc import Callable
 
 import numpy as np
 
 from refdag._support.arrays import Bools, Floats, times
-from refdag.fast.solving.box import Box
 from refdag.fast.solving.interior import BoxQP, interior_point
 
-_CLEAR = 12.0  # a free row's share of a typical α that one unit of violation may cost
 _RIDGE = 1e-14  # of the largest curvature: keeps a singular system solvable
 _LEAST_FORCE = 1e-3  # an interior point that starts nearer its bounds only stalls
 _NEARBY = 100  # units from the start; CVXOPT needs an iteration for each tenfold
 _ROUNDED = 1e-6  # of the mean curvature: how negative a sound problem's may come out
 
 
-def certainty(box: Box, beta: Floats, residual: Floats) -> tuple[Floats, Floats]:
-    """The error in y·f(x) that would change each row's state; and the guess's own."""
-    at_least, at_most = box.bias_limits(beta, residual)
-    floor, ceiling = at_least.max(-1, keepdims=True), at_most.min(-1, keepdims=True)
-    free, room = box.is_free(beta), box.room(beta)
-    typical = room.sum(-1, keepdims=True) / free.sum(-1, keepdims=True)
-    bias = (floor + ceiling) / 2
-    slack = np.minimum(bias - at_least, at_most - bias)
-    violation = np.maximum(floor - ceiling, 0)
-    return np.where(free, room / (_CLEAR * typical), slack), violation
-
-
-def centre(K: Floats, anchor: int) -> Floats:
-    """Turn K into H, in place."""
-    K -= K[..., :, anchor, None].copy()
-    K -= K[..., anchor, None, :].copy()
-    return K
-
-
-def decide(
-    H: Floats,
-    g: Floats,
-    box: Box,
-    beta: Floats,
-    f: int,
-    solve_free: Callable[[Floats], Floats],
-    violation: Floats,
-) -> Floats:
-    """The optimum of rows [F, anchor, undecided], if the first f are indeed free.
-
-    `solve_free` applies the inverse of H_FF. The result may leave the box.
-    """
-    F, T = slice(f), slice(f, None)
-    solved = solve_free(np.concatenate([H[:, F, T], g[:, F, None]], axis=2))
-    reduced, sums = H[:, T, F] @ solved, solved.sum(axis=1)
-    S, pull = H[:, T, T] - reduced[..., :-1], g[:, T] - reduced[..., -1]
-    own, start = box[:, T], beta[:, T]
-    lower, upper = own.lower - start, own.upper - start
-    qp = BoxQP(S, -pull, lower, upper, 1 - sums[:, :-1], -sums[:, -1])
+def solve(qp: BoxQP, violation: Floats) -> Floats:
+    """The optimum. `violation` is that of the KKT conditions at x = 0."""
     at_lower, at_upper = _active_bounds(qp, violation)
-    step, push = _newton_point(qp, at_lower, at_upper)
+    x, push = _newton_point(qp, at_lower, at_upper)
     # A row that is barely active, or barely free, may have been misread. It then leaves
     # its box, or is pushed away from its bound.
-    down = (step < lower) | (at_lower & ((push <= 0) | (lower == upper)))
-    up = (step > upper) | (at_upper & ((push >= 0) | (lower == upper)))
+    is_fixed = qp.lower == qp.upper
+    down = (x < qp.lower) | (at_lower & ((push <= 0) | is_fixed))
+    up = (x > qp.upper) | (at_upper & ((push >= 0) | is_fixed))
     if (down != at_lower).any() or (up != at_upper).any():
-        step, _ = _newton_point(qp, at_lower := down, at_upper := up)
-    followed = beta[:, F] + solved[..., -1] - times(solved[..., :-1], step)
-    decided = np.where(at_lower, own.lower, np.where(at_upper, own.upper, start + step))
-    return np.concatenate([followed, decided], axis=1)
+        x, _ = _newton_point(qp, down, up)
+    return x
 
 
 def _active_bounds(qp: BoxQP, violation: Floats) -> tuple[Bools, Bools]:
@@ -102,7 +51,7 @@ def _active_bounds(qp: BoxQP, violation: Floats) -> tuple[Bools, Bools]:
     idle = ~moves | ~sound[:, None]
     lower[idle], upper[idle] = -1, 1
     x = interior_point(BoxQP(P, q, lower, upper, a, b))
-    stays = qp.lower == 0, qp.upper == 0  # an idle row is left as it was guessed
+    stays = qp.lower == 0, qp.upper == 0  # an idle row is left where it is
     return np.where(idle, stays[0], x == lower), np.where(idle, stays[1], x == upper)
 
 

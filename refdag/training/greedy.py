@@ -15,15 +15,12 @@ from scipy.sparse import csr_array
 from refdag._support.arrays import Bools, Floats, Ints, Points, in_parts
 from refdag._support.limits import check_classes
 from refdag._support.workers import Workers
-from refdag.estimators.nodes import NUMBERS, Nodes
-from refdag.estimators.solvers import Route
-from refdag.estimators.training.compression_set import ON_MARGIN, fixes_bias
-from refdag.estimators.training.machines import solve_machines
-from refdag.estimators.training.sample import Sample
-from refdag.estimators.training.solved import Solved
-from refdag.estimators.training.tasks import Machines, check_kernel
-from refdag.estimators.training.tiles import by_tile
 from refdag.reference.kernels import Kernel
+from refdag.training.compression_set import ON_MARGIN, fixes_bias
+from refdag.training.nodes import NUMBERS, Nodes
+from refdag.training.sample import Sample
+from refdag.training.solvers import Batch, Route, Solved, batches, penalties
+from refdag.training.tasks import Machines, check_kernel
 
 _DECIMALS = 7  # of a margin: a hundred times the solver's tolerance
 
@@ -62,8 +59,8 @@ def fit_greedily(
 
     # A node that a new point left unchanged still needs a certificate that covers it.
     solved, part = rounds.refit(every), sample.part(rounds.picked)
-    order = np.argsort(np.concatenate([group.machines for group in solved]))
-    nodes = Nodes.joined((group.nodes(part, C) for group in solved), order)
+    order = np.argsort(np.concatenate([own for own, _ in solved]))
+    nodes = Nodes.joined((answers.nodes(part, C) for _, answers in solved), order)
     starts, (a, b), numbers = sample.class_starts[:-1], every.T, nodes.numbers.copy()
     least = np.minimum.reduceat(rounds.margins, starts, axis=1)
     slack = np.add.reduceat(
@@ -83,29 +80,34 @@ class _Rounds:
         self.picked: Bools = np.isin(np.arange(m), sample.class_starts)
         self.margins: Floats = np.full((n, m), np.inf)
         """y·f(x) of each point at its node against each class."""
+        self._alpha: Floats = np.zeros((n, m))
+        """Each point's multiplier at that node, from which the next round starts."""
         self.bias_open: Bools = np.zeros((n, n), dtype=bool)
         """Whether no free support vector fixes each node's bias."""
 
-    def refit(self, sides: Ints) -> list[Solved]:
+    def refit(self, sides: Ints) -> list[tuple[Ints, Solved]]:
         """Solve these pairs on the picked points, and measure all their points."""
         sample, part = self._sample, self._sample.part(self.picked)
-        solved = []
-        for own in by_tile(part.sizes, sides):
-            C, route = [self._C], self._route
-            for _, group in solve_machines(self._kernel, part, sides[own], C, route):
-                solved.append(group._replace(machines=own[group.machines]))
-        for group in solved:
-            a, b = sides[group.machines].T
-            self.bias_open[a, b] = self.bias_open[b, a] = ~fixes_bias(
-                group.C, group.alpha
-            )
+        picked, solved = np.flatnonzero(self.picked), []
+        for own in batches(part, sides, self._route):
+            batch = Batch.of(self._kernel, part, sides[own], self._route)
+            (a, b), is_real = sides[own].T, batch.weights > 0
+            rivals = (a + b)[:, None] - part.codes[batch.points]
+            places = rivals[is_real], picked[batch.points][is_real]
+            start = np.zeros(is_real.shape)
+            start[is_real] = self._alpha[places]
+            answers = batch.solve(penalties(self._C, batch.weights), start)
+            self._alpha[places] = answers.alpha[is_real]
+            is_open = ~fixes_bias(answers.C, answers.alpha)
+            self.bias_open[a, b] = self.bias_open[b, a] = is_open
+            solved.append((own, answers))
 
         # A class's points meet each vector once, however many of its nodes use it.
-        machines = np.concatenate([group.machines for group in solved])
-        owner = np.concatenate([g.machines[g.alpha.nonzero()[0]] for g in solved])
-        points = np.concatenate([g.points[g.alpha > 0] for g in solved])
-        beta = np.concatenate([(g.alpha * g.y)[g.alpha > 0] for g in solved])
-        bias = np.concatenate([group.bias for group in solved])[np.argsort(machines)]
+        machines = np.concatenate([own for own, _ in solved])
+        owner = np.concatenate([own[s.alpha.nonzero()[0]] for own, s in solved])
+        points = np.concatenate([s.points[s.alpha > 0] for _, s in solved])
+        beta = np.concatenate([(s.alpha * s.y)[s.alpha > 0] for _, s in solved])
+        bias = np.concatenate([s.bias for _, s in solved])[np.argsort(machines)]
         coefficients = csr_array((beta, (owner, points)))
         by_class = np.argsort(sides.ravel(), kind="stable") // 2
         classes, starts = np.unique(np.sort(sides.ravel()), return_index=True)

@@ -1,11 +1,13 @@
-"""Pairs with many rows and few support vectors, which are solved in groups."""
+"""Many pairs at once: which go together, and that this changes no answer."""
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import sparse
 
 import refdag
-from refdag.estimators.training import blocks, tasks
+from refdag.fast.solving import batches, solver
 from tests.helpers import assert_certified, blobs
 
 
@@ -22,7 +24,7 @@ def values(monkeypatch):
     return sizes
 
 
-def test_classes_that_lie_apart_need_few_kernel_values_and_no_search(values, work):
+def test_classes_that_lie_apart_need_few_kernel_values_to_certify(values, work):
     X, y = blobs(12, 200, features=10, spread=0.5)
     model = refdag.DAGSVM().fit(X, y)
     assert sum(values) < len(y) ** 2 / 3
@@ -30,25 +32,37 @@ def test_classes_that_lie_apart_need_few_kernel_values_and_no_search(values, wor
     assert_certified(model, X, y)
 
 
+@given(st.lists(st.integers(1, 5000), min_size=2, max_size=150))
+def test_each_pair_is_in_one_batch_with_little_padding(class_sizes):
+    pairs = np.column_stack(np.triu_indices(len(class_sizes), 1))
+    sizes = np.sort(class_sizes)[pairs].sum(axis=1)
+    each = batches.batches_of(sizes, pairs)
+    assert sorted(np.concatenate(each)) == list(range(len(pairs)))
+    for own in each:
+        is_small = len(own) * sizes[own].max() ** 2 <= 2**19
+        assert is_small or sizes[own].max() <= 2.5 * sizes[own].min()
+
+
 @pytest.mark.parametrize("kernel", ["rbf", "linear", "poly"])
 @pytest.mark.parametrize("C", [1e-4, 1, 1e3])
-def test_a_wrong_estimate_of_the_vectors_changes_no_answer(monkeypatch, kernel, C):
+def test_a_pair_gets_the_same_answer_alone_as_in_a_batch(monkeypatch, kernel, C):
     """With the least C, rows outside a working set may bound the bias."""
     X, y = blobs(6, 90, features=3)
     kept = np.random.default_rng(0).random(len(y)) < (y + 3) / 8
     X, y = X[kept], y[kept]
-    expected = refdag.DAGSVM(C, kernel).fit(X, y).pairwise_decision_function(X)
-    monkeypatch.setattr(tasks, "typical_vectors", lambda *_: 2.0)
-    model = refdag.DAGSVM(C, kernel).fit(X, y)
-    assert_certified(model, X, y)
-    assert model.pairwise_decision_function(X) == pytest.approx(expected, abs=1e-5)
+    together = refdag.DAGSVM(C, kernel).fit(X, y)
+    assert_certified(together, X, y)
+    monkeypatch.setattr(batches, "_MOST_PROBLEMS", 1)
+    alone = refdag.DAGSVM(C, kernel).fit(X, y).pairwise_decision_function(X)
+    assert together.pairwise_decision_function(X) == pytest.approx(alone, abs=1e-5)
 
 
-def test_pairs_go_on_alone_when_the_store_is_full(monkeypatch, work):
-    monkeypatch.setattr(blocks, "_STORE", 1000)
-    X, y = blobs(8, 150, features=10, spread=0.5)
+@pytest.mark.parametrize("rows_kept", [0, 5, 100])
+def test_a_full_cache_costs_no_last_resort(monkeypatch, work, rows_kept):
+    X, y = blobs(8, 150, features=40, spread=3)
+    monkeypatch.setattr(solver, "_SMO_CACHE_BYTES", 4 * len(y) * rows_kept)
     assert_certified(refdag.DAGSVM().fit(X, y), X, y)
-    assert work["factorisations"] >= 28
+    assert work["last resorts"] <= 2  # of 28 pairs
 
 
 def test_sparse_rows_matrices_and_workers_give_the_same_model():

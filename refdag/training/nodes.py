@@ -13,13 +13,8 @@ from refdag.reference.kernels import Kernel
 from refdag.reference.model import Model
 from refdag.reference.node import Node
 
-NUMBERS = ("bias", *Node._fields[5:], *Certificate._fields[1:6])
+NUMBERS = ("bias", *Node._fields[5:], *Certificate._fields[:6])
 """The rows of `Nodes.numbers`: a node's own, and then its certificate's."""
-
-
-def figures(certificate: Certificate) -> tuple[float, ...]:
-    """Its numbers, which are all that a certified node has to keep."""
-    return certificate[1:6]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,7 +34,7 @@ class Nodes(Sequence[Node]):
             np.cumsum([0] + [len(node.support) for node in nodes]),
             np.concatenate([node.support for node in nodes]),
             np.concatenate([node.alpha * node.y for node in nodes]),
-            np.array([(n.bias, *n[5:], *figures(n.certificate)) for n in nodes]).T,
+            np.array([(n.bias, *n[5:], *n.certificate[:6]) for n in nodes]).T,
         )
 
     @classmethod
@@ -69,7 +64,7 @@ class Nodes(Sequence[Node]):
             np.sign(self.beta[own]),
         )
         bias, *numbers = self.numbers[:, k].tolist()
-        certificate = Certificate._make([True, *numbers[3:], (), ()])
+        certificate = Certificate._make([bool(numbers[3]), *numbers[4:], (), ()])
         return Node._make([*map(freeze, arrays), bias, certificate, *numbers[:3]])
 
     @property

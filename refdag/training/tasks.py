@@ -1,9 +1,9 @@
-"""All the binary problems of a model, as independent tasks for joblib."""
+"""The machines of a model as independent tasks for joblib, and then the model."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
@@ -12,19 +12,20 @@ from refdag._support.arrays import Floats, Ints, in_parts
 from refdag._support.convexity import MAX_TESTED_ROWS, check_convex, is_convex
 from refdag._support.errors import naming
 from refdag._support.limits import check_classes, check_textbook_rows, has_room
+from refdag._support.points import kernel_diagonal
 from refdag._support.validation import check_kernel_values
 from refdag._support.workers import Workers
-from refdag.estimators.kernels import Custom, Lookup, is_surely_convex
-from refdag.estimators.nodes import Nodes
-from refdag.estimators.solvers import Route
-from refdag.estimators.training.compression_set import decisive
-from refdag.estimators.training.data import TrainingData
-from refdag.estimators.training.machines import REST, solve_machines
-from refdag.estimators.training.sample import Sample
-from refdag.estimators.training.tiles import bands, pairs_of, typical_vectors
-from refdag.reference.kernels import Kernel
+from refdag.reference.kernels import Gaussian, Kernel
+from refdag.reference.model import Model
 from refdag.reference.node import Node
 from refdag.reference.train import machines, pose, train
+from refdag.training.ball import enclosing_radius
+from refdag.training.compression_set import decisive
+from refdag.training.data import TrainingData
+from refdag.training.kernels import Custom, Lookup, Precomputed, is_surely_convex
+from refdag.training.nodes import Nodes
+from refdag.training.sample import REST, Sample
+from refdag.training.solvers import Batch, Route, batches
 
 _MATRIX_COPIES = 4  # the function's result, our own, a pair's part and its factor
 _CALL_FLOPS = 1e7  # n³ of a matrix whose test costs what the calls for one pair do
@@ -54,11 +55,52 @@ def fit_machines(
         return [_by_textbook(kernel, data, C, pairwise, workers) for C in Cs]
     kernel, sample = _tabulated(kernel, data.sample)
     check_kernel(kernel, sample, pairwise)
-    if pairwise:
-        return _fit_pairs(kernel, sample, Cs, workers)
-    each = np.arange(len(data.classes))
-    tasks = [(kernel, Cs, sample, np.array([[a, REST]])) for a in each]
-    return _gathered(workers.map(_fit, tasks, "classes"), each)
+    N = len(data.classes)
+    sides = np.column_stack(
+        np.triu_indices(N, 1) if pairwise else (np.arange(N), np.full(N, REST))
+    )
+    sizes = sample.sizes[sides].sum(axis=1) if pairwise else np.ones(N, dtype=int)
+    work = [
+        (float(np.sum(sizes[own] ** 2)), own) for own in batches(sample, sides, route)
+    ]
+    costs, each = zip(*sorted(work, key=lambda task: -task[0]), strict=True)
+    tasks = [(kernel, sample, sides[own], Cs) for own in each]
+    done = workers.map(_fit_batch, tasks, "batches of machines", costs)
+    order, gathered = np.argsort(np.concatenate(each)), []
+    for parts in zip(*done, strict=True):
+        picked = np.zeros(len(sample.counts), dtype=bool)
+        picked[np.concatenate([points for _, points in parts])] = True
+        nodes = Nodes.joined((nodes for nodes, _ in parts), order)
+        gathered.append(Machines(nodes, sample.rows_at(picked)))
+    return gathered
+
+
+def _fit_batch(
+    kernel: Kernel, sample: Sample, sides: Ints, Cs: Sequence[float]
+) -> list[tuple[Nodes, Ints]]:
+    """At each C, these machines' nodes and the points that decide them."""
+    path = Batch.of(kernel, sample, sides, "fast").path(Cs)
+    return [
+        (solved.nodes(sample, C), np.flatnonzero(np.bincount(solved.picked)))
+        for C, solved in zip(Cs, path, strict=True)
+    ]
+
+
+def model_of(
+    data: TrainingData, kernel: Kernel, nodes: Nodes, pairwise: bool, least_ball: bool
+) -> Model:
+    """The model. Without `least_ball`, its R is that of a ball about the origin."""
+    if isinstance(kernel, Gaussian):
+        R = 1.0
+    elif least_ball:
+        R = enclosing_radius(kernel, data.sample.points)
+    else:
+        R = math.sqrt(kernel_diagonal(kernel, data.sample.points).max())
+    kept = np.searchsorted(data.rows, nodes.used_rows)
+    kernel = Precomputed() if isinstance(kernel, Lookup) else kernel
+    return nodes.model(
+        kernel, data.classes, pairwise, data.points[kept], data.codes[kept], R
+    )
 
 
 def _tabulated(kernel: Kernel, sample: Sample) -> tuple[Kernel, Sample]:
@@ -113,70 +155,3 @@ def _by_textbook(
         picked[rows] |= decisive(problem.y, problem.C, alpha, margins)
     nodes = [node._replace(support=data.rows[node.support]) for node in model.nodes]
     return Machines(Nodes.of(nodes), data.rows[picked])
-
-
-def _fit_pairs(
-    kernel: Kernel, sample: Sample, Cs: Sequence[float], workers: Workers
-) -> list[Machines]:
-    """A task holds the pairs of one tile."""
-    vectors = typical_vectors(kernel, sample, Cs)
-    spans = bands(sample.sizes, vectors)
-    parts = {span: sample.band(span) for span in spans}
-    tiles = [
-        (p, q)
-        for p, q in combinations_with_replacement(spans, 2)
-        if p != q or len(p) > 1
-    ]
-    cost = {(p, q): len(parts[p].counts) * len(parts[q].counts) for p, q in tiles}
-    tiles.sort(key=cost.__getitem__, reverse=True)
-    tasks = [
-        (kernel, Cs, vectors, parts[p], None if p == q else parts[q]) for p, q in tiles
-    ]
-    done = workers.map(_fit_tile, tasks, "pairs", [cost[tile] for tile in tiles])
-    pairs = np.concatenate([pairs_of(p, q) for p, q in tiles])
-    return _gathered(done, np.argsort(pairs[:, 0] * len(sample.sizes) + pairs[:, 1]))
-
-
-def _fit_tile(
-    kernel: Kernel,
-    Cs: Sequence[float],
-    vectors: float,
-    one: Sample,
-    other: Sample | None,
-) -> list[Machines]:
-    sample = one if other is None else one.joined(other)
-    p = range(len(one.classes))
-    q = p if other is None else range(len(p), len(sample.classes))
-    return _fit(kernel, Cs, sample, pairs_of(p, q), vectors)
-
-
-def _fit(
-    kernel: Kernel,
-    Cs: Sequence[float],
-    sample: Sample,
-    sides: Ints,
-    vectors: float = np.inf,
-) -> list[Machines]:
-    parts: list[list[Nodes]] = [[] for _ in Cs]
-    places: list[list[Ints]] = [[] for _ in Cs]
-    picked = np.zeros((len(Cs), len(sample.counts)), dtype=bool)
-    for c, solved in solve_machines(kernel, sample, sides, Cs, "fast", vectors):
-        parts[c].append(solved.nodes(sample, Cs[c]))
-        places[c].append(solved.machines)
-        picked[c, solved.picked] = True
-    if len(sides) > 1:
-        orders = (np.argsort(np.concatenate(own)) for own in places)
-        parts = [[nodes] for nodes in map(Nodes.joined, parts, orders)]
-    return [
-        Machines(nodes, sample.rows_at(points))
-        for (nodes,), points in zip(parts, picked, strict=True)
-    ]
-
-
-def _gathered(done: list[list[Machines]], order: Ints) -> list[Machines]:
-    gathered = []
-    for parts in zip(*done, strict=True):
-        nodes = Nodes.joined((part.nodes for part in parts), order)
-        picked = np.bincount(np.concatenate([part.picked for part in parts]))
-        gathered.append(Machines(nodes, np.flatnonzero(picked)))
-    return gathered

@@ -7,9 +7,9 @@ from typing import Any
 from refdag._support.arrays import Labels
 from refdag._support.labels import positions
 from refdag._support.validation import check_count, check_number
-from refdag.estimators.kernels import BUILT_IN, Custom, Lookup
-from refdag.estimators.training.data import TrainingData
 from refdag.reference.kernels import Gaussian, Kernel, Linear, Polynomial
+from refdag.training.data import TrainingData
+from refdag.training.kernels import BUILT_IN, Custom, Lookup
 
 _SIGMA_RANGE = 1e150  # so that σ² stays within float64
 

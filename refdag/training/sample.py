@@ -10,7 +10,12 @@ from functools import cached_property
 import numpy as np
 
 from refdag._support.arrays import Bools, Floats, Ints, Labels, Points
-from refdag._support.points import row_keys, stacked
+from refdag._support.points import row_keys
+from refdag.reference.certificate import Problems
+from refdag.reference.kernels import Kernel
+
+REST = -1
+"""In place of a machine's second class, for 1-v-r."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,27 +81,9 @@ class Sample:
         points[self.rows] = np.repeat(np.arange(len(self.counts)), self.counts)
         return points
 
-    def members(self, c: int) -> Ints:
-        """The points of class c."""
-        return np.arange(self.class_starts[c], self.class_starts[c + 1])
-
     def rows_at(self, chosen: Bools) -> Ints:
         """The caller's rows at the chosen points, ascending."""
         return np.sort(self.rows[np.repeat(chosen, self.counts)])
-
-    def band(self, classes: range) -> "Sample":
-        """The part that belongs to some adjacent classes."""
-        kept = slice(classes.start, classes.stop)
-        points = slice(self.class_starts[kept.start], self.class_starts[kept.stop])
-        rows = slice(self.row_starts[points.start], self.row_starts[points.stop])
-        return Sample(
-            self.classes[kept],
-            self.sizes[kept],
-            self.points[points],
-            self.counts[points],
-            self.rows[rows],
-            self.row_weights[rows],
-        )
 
     def part(self, chosen: Bools) -> "Sample":
         """The chosen points, of which each class must have one."""
@@ -106,16 +93,29 @@ class Sample:
             self.classes, sizes, points, counts, self.rows[rows], self.row_weights[rows]
         )
 
-    def joined(self, other: "Sample") -> "Sample":
-        """These classes, followed by the other's."""
-        return Sample(
-            np.append(self.classes, other.classes),
-            np.append(self.sizes, other.sizes),
-            stacked([self.points, other.points]),
-            np.append(self.counts, other.counts),
-            np.append(self.rows, other.rows),
-            np.append(self.row_weights, other.row_weights),
-        )
+    def problems(self, kernel: Kernel, sides: Ints) -> tuple[Ints, Problems]:
+        """The problems of these machines at C = 1, and the points that make their X.
+
+        `sides` has the two classes of each machine.
+        """
+        a, b = sides.T[:, :, None]
+        if REST in b:
+            points = np.arange(len(self.counts))
+            rows, y = np.tile(points, (len(a), 1)), np.where(self.codes == a, 1.0, -1.0)
+            starts = np.array([0, len(points)])
+        else:
+            present = np.bincount(sides.ravel(), minlength=len(self.sizes)) > 0
+            points, sizes = np.flatnonzero(present[self.codes]), self.sizes * present
+            starts = np.append(0, np.cumsum(sizes))
+            slot = np.arange((sizes[a] + sizes[b]).max())
+            y = np.where(slot < sizes[a], 1.0, -1.0)
+            rows = slot + np.where(y > 0, starts[a], starts[b] - sizes[a])
+            rows[slot >= sizes[a] + sizes[b]] = -1
+            # Where every problem has all the rows, those count as one class.
+            starts = np.unique(starts) if present.sum() > 2 else starts[[0, -1]]
+        X = self.points if len(points) == len(self.counts) else self.points[points]
+        C = np.append(self.weights[points], 0)[rows]
+        return points, Problems(kernel, X, starts, rows, y, C)
 
     def shared_out(
         self, points: Ints, alpha: Floats, C: float

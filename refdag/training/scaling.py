@@ -14,7 +14,7 @@ from refdag._support.arrays import EPS, Floats, Ints
 # first covers a number printed to 15 digits, as spreadsheets do.
 _NOISE = 64 * EPS
 _FLOAT32_NOISE = 4 * float(np.finfo(np.float32).eps)
-
+_FAR = 100  # times the rows' radius, at which their inner products lose four digits
 
 QUANTILES = 33
 
@@ -39,6 +39,21 @@ class Scaling(NamedTuple):
         low, high = X.min(axis=0) / 2, X.max(axis=0) / 2
         noise = (_FLOAT32_NOISE if was_float32 else _NOISE) * np.maximum(-low, high)
         return cls(low + high, np.where(high - low > noise, high - low, np.inf))
+
+    @classmethod
+    def centring(cls, X: Floats) -> "Scaling | None":
+        """For a linear kernel, a shift of rows that lie far from the origin.
+
+        It changes no decision function, and saves the digits that their inner products
+        would lose. Only features far from 0 are shifted, for which that is exact.
+        """
+        low, high = X.min(axis=0) / 2, X.max(axis=0) / 2
+        centre, radius = low + high, high - low
+        if not np.abs(centre).max() > _FAR * radius.max() > 0:
+            return None
+        return cls(
+            np.where(np.abs(centre) > _FAR * radius, centre, 0), np.ones(len(low))
+        )
 
     def robust(self, X: Floats, weights: Floats) -> "Scaling":
         """With the quantiles of these rows. A weight of 2 is as a row given twice."""

@@ -1,0 +1,1 @@
+"""From rows to a model: merged rows, binary problems, and certified nodes."""
