@@ -59,3 +59,11 @@ def power(base: Floats, degree: int) -> Floats:
     if degree % 2 == 0:
         return power(np.square(base, out=base), degree // 2)
     return np.multiply(base, power(base * base, degree // 2), out=base)
+
+
+def exp(exponent: Floats) -> Floats:
+    """e^exponent in place. In float64, NumPy takes powers of 2 much faster."""
+    if exponent.dtype != np.float64:
+        return np.exp(exponent, out=exponent)
+    exponent *= np.log2(np.e)
+    return np.exp2(exponent, out=exponent)

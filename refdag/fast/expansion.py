@@ -12,7 +12,7 @@ recomputed from the kernel's definition.
 import numpy as np
 from scipy import sparse
 
-from refdag._support.arrays import Floats, Points, power
+from refdag._support.arrays import Floats, Points, exp, power
 from refdag._support.points import (
     FAR,
     OVERFLOWING,
@@ -70,7 +70,7 @@ class Expansion:
         """Turn ⟨left, right⟩ into kernel values, overwriting it where possible."""
         match self.kernel:
             case Gaussian():
-                return np.exp(products, out=products)
+                return exp(products)
             case Polynomial(_, degree, _):
                 return power(products, degree)
         return products

@@ -31,6 +31,7 @@ LARGEST_VIOLATION = 1e-3
 """However large the rounding is, no more than this is granted."""
 
 _USUAL_ROUNDING = 2 * EPS  # by which two orders of adding up such a sum may differ
+_ENTRIES, _FEWEST_ROWS = 2**18, 256  # of a block of kernel values
 _DENSE = 0.05  # the share of non-zeros from which a dense product is the quicker
 _FEWEST_POINTS = 80  # for one call to the kernel; smaller classes share one
 
@@ -246,11 +247,12 @@ def _kernel_sums(kernel: Kernel, X: Points, vectors: Points, beta: Points) -> Fl
     sums = np.zeros((2, beta.shape[0], X.shape[0]))
 
     def add_up(rows: slice) -> None:
-        K = kernel(X[rows], vectors).T
+        K = kernel(vectors, X[rows])
         sums[0, :, rows] = beta @ K
         sums[1, :, rows] = abs(beta) @ np.abs(K, out=K)
 
-    spread(add_up, batches(X.shape[0] if beta.size else 0, beta.shape[1]))
+    if count := beta.shape[1]:
+        spread(add_up, batches(X.shape[0], count, max(_ENTRIES, _FEWEST_ROWS * count)))
     return sums
 
 

@@ -7,9 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-import numpy as np
-
-from refdag._support.arrays import Floats, Points, power
+from refdag._support.arrays import Floats, Points, exp, power
 from refdag._support.points import inner_products, squared_distances
 
 Kernel: TypeAlias = Callable[[Points, Points], Floats]
@@ -31,8 +29,7 @@ class Gaussian:
         return cls(1 / (2 * sigma**2))
 
     def __call__(self, X: Points, Z: Points) -> Floats:
-        exponent = squared_distances(X, Z, times=-self.gamma)
-        return np.exp(exponent, out=exponent)
+        return exp(squared_distances(X, Z, times=-self.gamma))
 
 
 @dataclass(frozen=True)

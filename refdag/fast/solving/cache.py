@@ -5,6 +5,7 @@ every problem that has both.
 """
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from refdag._support import memory
 from refdag._support.arrays import BLOCK_ENTRIES, Floats, Ints, batches
@@ -14,7 +15,6 @@ from refdag.fast.solving.kernel_matrix import KernelMatrix
 from refdag.reference.certificate import Problems
 
 _FEWEST_ROWS = 64  # of a problem; smaller ones share too little to go class by class
-_GATHER_COST = 3  # of copying a row and then reading it, against only reading it
 
 
 class KernelCache:
@@ -77,13 +77,10 @@ class _ClassRows:
             return self._matrix.product(weights, vectors, self._points)
         self._keep(vectors)
         kept = self._slot[vectors] >= 0
-        slots = self._slot[vectors[kept]]
-        if _GATHER_COST * len(slots) < self._used:
-            sums = weights[:, kept] @ self._store.take(slots, axis=0)
-        else:
-            padded = np.zeros((len(weights), self._used), weights.dtype)
-            padded[:, slots] = weights[:, kept]
-            sums = padded @ self._store[: self._used]
+        k, j = np.nonzero(weights * kept)
+        starts = np.searchsorted(k, np.arange(len(weights) + 1))
+        entries = weights[k, j], self._slot[vectors[j]], starts
+        sums = csr_array(entries, (len(weights), len(self._store))) @ self._store
         if not kept.all():
             sums += self._matrix.product(
                 weights[:, ~kept], vectors[~kept], self._points

@@ -3,6 +3,8 @@
 Points are named by their row in X. A leading axis runs over problems.
 """
 
+from itertools import product
+
 import numpy as np
 from scipy.sparse import issparse
 
@@ -31,7 +33,9 @@ _LEAST_EXPONENT = -60  # a lower one may give subnormal numbers, which are very 
 _RARE = 0.1  # of the points; pairs of those give hardly any of the values
 _FEW_FEATURES = 32  # with fewer, computing a value is as quick as looking it up
 _MANY_FEATURES = 200  # with more, the same holds even for values scattered over a table
+_FEATURES_PER_ROW = 1.5  # of a problem; small ones are computed at a lower speed
 _FEWEST_ROWS = 128  # in one matrix product, for BLAS to run at full speed
+_BANDS, _LEAST_BAND = 16, 64  # that a triangle is cut into; and their fewest rows
 _MOST_TABULATED = 4096  # points, whose matrix takes 134 MB
 _VALUES_PER_ROW = 1200  # about what solving needs, if the problem has so many rows
 
@@ -59,14 +63,22 @@ class KernelMatrix:
         return np.array(list(map(self.block, i, j)))
 
     def squares(self, points: Ints) -> Floats:
-        """Each problem's matrix on these points of its own, in parts for threads."""
+        """Each problem's matrix on these of its points, from the lower triangle."""
         count, n = points.shape
         K = np.empty((count, n, n), self.diagonal.dtype)
 
         def fill(part: tuple[slice, slice]) -> None:
-            K[part] = self.blocks(points[part], points[part[0]])
+            problems, rows = part
+            before = slice(rows.start)
+            band = self.blocks(points[part], points[problems, : rows.stop])
+            K[problems, rows, : rows.stop] = band
+            K[problems, before, rows] = band[..., before].mT
 
-        spread(fill, self._parts(count, n, n))
+        height = min(n, max(_LEAST_BAND, n // _BANDS))
+        spread(
+            fill,
+            product(batches(count, height * n, self.entries), batches(n, 1, height)),
+        )
         return K
 
     def sums_at(self, points: Ints, vectors: Ints, beta: Floats) -> Floats:
@@ -182,7 +194,7 @@ def kernel_matrices(problems: Problems) -> tuple[KernelMatrix, KernelMatrix]:
     (count, n), points = problems.rows.shape, X.shape[0]
     pays = points**2 <= count * n * min(2 * n, _VALUES_PER_ROW)
     fits = points <= _MOST_TABULATED and has_room(8 * points**2)
-    is_wide = X.shape[1] > min(_MANY_FEATURES, 1.5 * n)
+    is_wide = X.shape[1] > min(_MANY_FEATURES, _FEATURES_PER_ROW * n)
     is_dear = is_wide or issparse(X) or not isinstance(exact, _Expanded)
     if is_dear and pays and fits:
         exact = rough = _Tabulated(exact)

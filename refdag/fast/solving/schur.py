@@ -31,7 +31,7 @@ from refdag.reference.certificate import ROUNDING, TOLERANCE
 
 _CLEAR = 12.0  # a free row's share of a typical α that one unit of violation may cost
 _COVERED = 0.9  # the share of problems whose undecided rows all go to CVXOPT
-_FEWEST_UNDECIDED, _MOST_UNDECIDED = 2, 24  # beside the anchor; the cost is cubic
+_FEWEST_UNDECIDED, _MOST_UNDECIDED = 1, 24  # beside the anchor; the cost is cubic
 _NEARLY_UNDECIDED = 2  # times the violation: rows at a bound that may yet have to move
 _MOST_STACKED = 32  # free rows, whose solution costs less than a call from Python
 _RIDGE = 16 * EPS  # keeps a singular system solvable, within the allowance
