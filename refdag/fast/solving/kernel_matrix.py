@@ -32,8 +32,7 @@ _FLOAT32_RANGE = 1e15  # of other kernels' values, so that their squares stay in
 _LEAST_EXPONENT = -60  # a lower one may give subnormal numbers, which are very slow
 _RARE = 0.1  # of the points; pairs of those give hardly any of the values
 _FEW_FEATURES = 32  # with fewer, computing a value is as quick as looking it up
-_MANY_FEATURES = 200  # with more, the same holds even for values scattered over a table
-_FEATURES_PER_ROW = 1.5  # of a problem; small ones are computed at a lower speed
+_FEATURES_PER_ROW = 1.5  # of a problem; with more, even a scattered look-up is quicker
 _FEWEST_ROWS = 128  # in one matrix product, for BLAS to run at full speed
 _BANDS, _LEAST_BAND = 16, 64  # that a triangle is cut into; and their fewest rows
 _MOST_TABULATED = 4096  # points, whose matrix takes 134 MB
@@ -194,7 +193,7 @@ def kernel_matrices(problems: Problems) -> tuple[KernelMatrix, KernelMatrix]:
     (count, n), points = problems.rows.shape, X.shape[0]
     pays = points**2 <= count * n * min(2 * n, _VALUES_PER_ROW)
     fits = points <= _MOST_TABULATED and has_room(8 * points**2)
-    is_wide = X.shape[1] > min(_MANY_FEATURES, _FEATURES_PER_ROW * n)
+    is_wide = X.shape[1] > _FEATURES_PER_ROW * n
     is_dear = is_wide or issparse(X) or not isinstance(exact, _Expanded)
     if is_dear and pays and fits:
         exact = rough = _Tabulated(exact)
