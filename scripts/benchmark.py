@@ -15,6 +15,8 @@ import signal
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,8 @@ import numpy as np
 import psutil
 from benchmark_cases import Case, all_cases
 from benchmark_page import CAP, Result, line, write_pages
+from joblib import Parallel, delayed
+from scipy.linalg.lapack import dpotrf
 from sklearn.multiclass import OneVsRestClassifier
 from threadpoolctl import threadpool_limits
 
@@ -62,6 +66,9 @@ def main() -> None:
             figures[library] = isolated(
                 _one_core, library, case, X, y, not options.tuning
             )
+        kernel = case.params.get("kernel")
+        if callable(kernel) or kernel == "precomputed":
+            figures["Cholesky"] = isolated(_factorising, y)
         if not options.tuning and figures["SVC"]["fit"] > _WORTH_CORES:
             for library in ("refdag", "intelex")[: 1 + has_intelex]:
                 figures[f"{library}, all cores"] = isolated(
@@ -118,10 +125,23 @@ def _all_cores(library: str, case: Case, X: Any, y: Any) -> dict[str, float]:
     model = _estimator(library, _params(case, X), case.one_vs_rest)
     if library == "refdag" or case.one_vs_rest:
         model.set_params(n_jobs=-1)
-        refdag.OneVsRestSVM(n_jobs=-1).fit(np.eye(8), range(8))  # starts the workers
+        start_workers()
     else:
         _estimator(library, {}, False).fit(np.eye(2), [0, 1])
     return {"fit": best_time(lambda: model.fit(X, y))}
+
+
+def start_workers() -> None:
+    """Have joblib's workers load refdag and CVXOPT."""
+    Parallel(-1)(delayed(refdag.DAGSVM().fit)(np.eye(2), [0, 1]) for _ in range(50))
+
+
+def _factorising(y: Any) -> dict[str, float]:
+    """One Cholesky factorisation of a matrix of each pair's size, on one core."""
+    sizes = np.unique(y, return_counts=True)[1]
+    with threadpool_limits(1):
+        matrices = (np.eye(a + b) + 1 for a, b in combinations(sizes, 2))
+        return {"fit": sum(best_time(partial(dpotrf, K.T)) for K in matrices)}
 
 
 def _params(case: Case, X: Any) -> dict[str, Any]:

@@ -115,6 +115,10 @@ def _real(sets: dict[str, Callable[[], Rows]]) -> Iterator[Case]:
         yield Case(f"{name}, a function", rows, {"kernel": laplacian_kernel})
 
 
+def _in_words(params: dict[str, Any]) -> str:
+    return "".join(f", {key}={value}" for key, value in params.items())
+
+
 def _against_rest(load: Callable[[], Rows]) -> Rows:
     X, y = load()
     classes = np.unique(y)
@@ -167,6 +171,9 @@ def _cliffs(sets: dict[str, Callable[[], Rows]]) -> Iterator[Case]:
         )
     yield Case("300 classes of 2 to 20", partial(clusters, 300, 2, 20), {}, "classes")
     yield Case("1000 classes of 4 to 8", partial(clusters, 1000, 4, 8), {}, "classes")
+    for params in ({}, linear, {"gamma": 1e-5}, {"C": 1e-8}):
+        name = f"120 classes of 2 to 80 in the plane{_in_words(params)}"
+        yield Case(name, partial(clusters, 120, 2, 80, d=2), params, "generated")
     for classes, size, params in ((30, 150, linear), (20, 300, {})):
         rows = partial(clusters, classes, size, size, apart=3)
         yield Case(f"{classes} classes of {size}, apart", rows, params, "generated")
@@ -197,9 +204,7 @@ def _generated() -> Iterator[Case]:
         (40, 150, {}),
         (50, 10, {"kernel": "linear"}),
     ):
-        name = f"{classes} classes of {size}" + "".join(
-            f", {k}={v}" for k, v in params.items()
-        )
+        name = f"{classes} classes of {size}{_in_words(params)}"
         yield Case(name, partial(clusters, classes, size, size), params, "generated")
     for n, d, share in (
         (3000, 1, 0.3),
@@ -235,13 +240,13 @@ def _other_sizes(sets: dict[str, Callable[[], Rows]]) -> Iterator[Case]:
     """Further shares of the real sets, and many classes of middling size."""
     settings = cycle(({}, *_SETTINGS[:3]))
     for (name, load), params in zip(sets.items(), settings, strict=False):
-        words = "".join(f", {key}={value}" for key, value in params.items())
-        yield Case(f"{name}, a seventh{words}", partial(_sampled, load, 1 / 7), params)
+        rows = partial(_sampled, load, 1 / 7)
+        yield Case(f"{name}, a seventh{_in_words(params)}", rows, params)
     for (name, load), params in zip(
         sets.items(), cycle((*_SETTINGS[:3], {})), strict=False
     ):
-        words = "".join(f", {key}={value}" for key, value in params.items())
-        yield Case(f"{name}, a tenth{words}", partial(_sampled, load, 1 / 10), params)
+        rows = partial(_sampled, load, 1 / 10)
+        yield Case(f"{name}, a tenth{_in_words(params)}", rows, params)
     yield Case("letter, a half", partial(_sampled, sets["letter"], 0.5), {})
     for classes, low, high, apart, features in (
         (12, 400, 900, 2, 5),
@@ -267,8 +272,8 @@ def _set_aside(sets: dict[str, Callable[[], Rows]]) -> Iterator[Case]:
         {"kernel": "poly", "coef0": 1},
     ]
     for (name, load), params in zip(sets.items(), cycle(settings), strict=False):
-        text = "".join(f", {key}={value}" for key, value in params.items())
-        yield case(f"{name}, a third{text}", partial(_sampled, load, 1 / 3), params)
+        rows = partial(_sampled, load, 1 / 3)
+        yield case(f"{name}, a third{_in_words(params)}", rows, params)
     for classes, low, high, apart, features in (
         (3, 1500, 2500, 0.5, 14),
         (8, 100, 1200, 0.7, 48),

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from benchmark import best_time, isolated
+from benchmark import best_time, isolated, start_workers
 from benchmark_cases import Rows, clusters, noisy, standardised, weak
 from benchmark_page import CAP, DOCS, machine
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
@@ -51,7 +51,6 @@ def large_jobs(satimage: Rows) -> Iterator[tuple[str, str, str]]:
         SVC(C=10, gamma=0.5).fit(*rows)
 
     few = np.eye(8), np.arange(8)
-    start_workers = partial(refdag.OneVsRestSVM(n_jobs=-1).fit, *few)
     data, model = datasets.load("covertype"), refdag.DAGSVM(C=10, sigma=1, n_jobs=-1)
     kept = np.random.default_rng(0).permutation(len(data.y_test))[:40_000]
     rows, cap = (data.X_test[kept], data.y_test[kept]), _PATIENCE * CAP

@@ -27,7 +27,7 @@ from refdag.fast.solving.box import Box
 from refdag.fast.solving.cholesky import independent, solve_factored
 from refdag.fast.solving.interior import BoxQP
 from refdag.fast.solving.kernel_matrix import KernelMatrix
-from refdag.reference.certificate import ROUNDING, TOLERANCE
+from refdag.reference.certificate import ROUNDING
 
 _CLEAR = 12.0  # a free row's share of a typical α that one unit of violation may cost
 _COVERED = 0.9  # the share of problems whose undecided rows all go to CVXOPT
@@ -45,6 +45,7 @@ def optimise(
     box: Box,
     beta: Floats,
     gradient: Floats,
+    tolerance: Floats,
 ) -> Floats:
     """Each problem's optimum, unless a row far from the margin was misjudged."""
     certainty, violation = _certainty(box, beta, gradient)
@@ -65,10 +66,11 @@ def optimise(
 
         length = np.sqrt(np.abs(matrix.diagonal[rows[own]]))
         total = np.vecdot(length, np.abs(beta[own]))[:, None]
-        allowed = TOLERANCE + ROUNDING * total * np.take_along_axis(length, slots, 1)
+        rounding = ROUNDING * total * np.take_along_axis(length, slots, 1)
         stack = _Stack(H, size, g, part, start, f - used[:, :f].sum(axis=1), f)
         moved = stack.by_cvxopt(t, violation[own])
-        better.put(places[used], stack.corrected(moved, active_set.aim(allowed))[used])
+        moved = stack.corrected(moved, active_set.aim(tolerance[own] + rounding))
+        better.put(places[used], moved[used])
     return box.balanced(box.snapped(better))
 
 

@@ -22,7 +22,6 @@ from refdag.fast.solving.kernel_matrix import KernelMatrix
 
 _TARGET = 0.01  # the KKT violation at which the active set is all but known
 _FINEST = 1e-5  # the least violation that float32 can be asked for
-_TYPICAL_SUM = 10  # of an output's terms, in units of the largest
 _FLOAT32_NOISE = 1e-6  # of a gradient, as a share of ‖β‖·max K_ii
 _FEW_FREE = 400  # rows; with more, a misjudged one is worth a lower target
 _FAR = np.float32(1e30)  # in place of infinity, which may not be multiplied by 0
@@ -53,9 +52,6 @@ def warm_start(
     if beta.any():
         gradient -= cache.times(problems, rows, beta)
     longest = cache.matrix.diagonal[rows].max(axis=1)
-    # A small C makes all outputs nearly equal, and they must still be told apart.
-    reach = _TYPICAL_SUM * (box.upper - box.lower).max(axis=1) * longest
-    coarsest = _TARGET * np.fmin(1, reach)
     live, steps, checked = np.arange(len(y)), np.zeros(len(y)), 0
     no_rise, no_fall = _barriers(box, beta)
     recent: Ints = np.zeros((len(y), 0), dtype=np.intp)
@@ -67,7 +63,7 @@ def warm_start(
         if on_margin.max() > checked * _RECHECK:
             check_working_rows(checked := int(on_margin.max()))
         finer = (_FEW_FREE / np.maximum(_FEW_FREE, on_margin)) ** 2
-        target = np.maximum(_FINEST, coarsest[own] * finer)
+        target = np.maximum(_FINEST, _TARGET * finer)
         noise = _FLOAT32_NOISE * longest[own] * np.sqrt(np.vecdot(beta[own], beta[own]))
         budget = _FIRST_STEPS + _STEPS_PER_VECTOR * vectors
         going = steps[own] < budget + on_margin**2 / _ENTRIES_PER_STEP

@@ -16,10 +16,13 @@ from refdag.fast.solving.box import Box
 from refdag.fast.solving.cache import KernelCache
 from refdag.fast.solving.cholesky import factor, independent
 from refdag.fast.solving.kernel_matrix import kernel_matrices
-from refdag.reference.certificate import ROUNDING, Problems
+from refdag.reference.certificate import ROUNDING, TOLERANCE, Problems
 
 _SMO_CACHE_BYTES = 300_000_000  # 1.5 times LIBSVM's default
 _EXACT_CACHE_BYTES = 100_000_000  # for the last resort, which moves far fewer rows
+_SAMPLED = 32  # points, for the variance in feature space
+_TYPICAL_SUM = 3  # of an output's terms, in units of C times that variance
+_LEAST_UNIT = TOLERANCE  # outputs that differ by less need not be told apart
 _IDLE_ROUNDS = 20  # that gain only rounding, before the certificate is asked anyway
 _ROWS_PER_ROUND = 4  # a round settles dozens, so with more rounds α is unbounded
 
@@ -31,6 +34,9 @@ class Solver:
         self._problems = problems
         self._matrix, rough = kernel_matrices(problems)
         self._rough_cache = KernelCache(rough, problems, _SMO_CACHE_BYTES)
+        points = np.linspace(0, problems.X.shape[0] - 1, _SAMPLED, dtype=int)
+        K = self._matrix.block(points, points)
+        self._variance = K.diagonal().mean() - K.mean()
 
     @cached_property
     def _cache(self) -> KernelCache:
@@ -39,15 +45,21 @@ class Solver:
     def solve(self, which: Ints, C: Floats, start: Floats, use_smo: bool) -> Floats:
         """α for these problems, from any α near it. It is nearly always optimal."""
         rows, y = self._problems.rows[which], self._problems.y[which]
-        box = Box.of(y, C)
-        beta = box.balanced(y * np.minimum(start, C))
+        # With a small C or a flat kernel, all outputs lie near the larger class's label.
+        # They are measured from there, in a unit that tells them apart. It is a power
+        # of 2, so that no α leaves its bound by rounding.
+        reach = _TYPICAL_SUM * self._variance * C.max(axis=1, keepdims=True)
+        unit = np.exp2(np.log2(np.fmax(np.fmin(reach, 1), _LEAST_UNIT)).round())
+        label = np.sign(np.vecdot(y, np.where(np.isinf(C), 0, C)))[:, None]
+        linear, box = (y - label) / unit, Box.of(y, C / unit)
+        beta = box.balanced(y * np.minimum(start, C) / unit)
         if use_smo:
-            beta, gradient = smo.warm_start(
-                self._rough_cache, which, rows, y, box, beta
-            )
+            cache = self._rough_cache
+            beta, gradient = smo.warm_start(cache, which, rows, linear, box, beta)
         else:
-            gradient = y - self._cache.times(which, rows, beta)
-        return np.abs(schur.optimise(self._matrix, rows, y, box, beta, gradient))
+            gradient = linear - self._cache.times(which, rows, beta)
+        state = box, beta, gradient, TOLERANCE / unit
+        return np.abs(schur.optimise(self._matrix, rows, linear, *state)) * unit
 
     def correct(
         self, k: int, C: Floats, alpha: Floats, gradient: Floats, allowed: Floats
