@@ -1,6 +1,7 @@
 """The sizes that are refused, before the memory for them is asked for."""
 
 from refdag._support import memory
+from refdag._support.arrays import Ints
 from refdag._support.errors import TooLargeError
 
 MAX_CLASSES = 2000
@@ -36,6 +37,11 @@ def check_working_rows(count: int) -> None:
     what = f"at least {count:,} support vectors lie on the margin, and their system"
     advice = "Use a smaller gamma, a smaller C or fewer rows."
     _check(count, MAX_WORKING_ROWS, _DENSE_COPIES * 8 * count**2, what, advice)
+
+
+def has_room_for_systems(rows: Ints) -> bool:
+    """Whether dense systems of so many rows fit in memory all at once."""
+    return has_room(_DENSE_COPIES * 8 * int(rows @ rows))
 
 
 def check_textbook_rows(count: int) -> None:

@@ -1,6 +1,7 @@
 """Arithmetic on rows of features, whether they are stored dense or sparse."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -154,16 +155,17 @@ def kernel_diagonal(kernel: Callable[[Points, Points], Floats], X: Points) -> Fl
     return check_kernel_values(np.concatenate(blocks))
 
 
-def row_keys(X: Points) -> list[bytes]:
-    """A key for each row that depends on its values alone. Equal rows share one."""
+def row_keys(X: Points) -> NDArray[Any]:
+    """Bytes for each row that depend on its values alone. Equal rows share them."""
     if isinstance(X, np.ndarray):
         rows = np.add(X, 0.0, order="C", dtype="<f8")  # -0.0 + 0.0 is 0.0
-        return list(rows.view(f"V{rows.itemsize * rows.shape[1]}").ravel().tolist())
+        return np.ravel(rows.view(f"S{rows.itemsize * rows.shape[1]}"))
     columns = X.indices.astype("<i8")
-    return [
+    keys = [
         columns[start:end].tobytes() + X.data[start:end].tobytes()
         for start, end in zip(X.indptr[:-1], X.indptr[1:], strict=True)
     ]
+    return np.array(keys, dtype=object)
 
 
 def fingerprints(X: Points) -> NDArray[np.uint64]:

@@ -10,7 +10,6 @@ bias from a solver. They compute every kernel value for themselves, so no solver
 can pass them.
 """
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -209,7 +208,9 @@ def examine_all(
     part_of = np.append(np.repeat(np.arange(len(first)), np.diff(edges)), len(first))
     has_part = np.zeros((len(first) + 1, len(rows)), dtype=bool)
     has_part[part_of[rows], np.arange(len(rows))[:, None]] = True
-    for c, (start, stop) in enumerate(pairwise(edges.tolist())):
+
+    def add_up(c: int) -> None:
+        start, stop = edges[c], edges[c + 1]
         own = np.flatnonzero(has_part[c])
         own_rows = rows[own]
         support, weights = _by_support_vector(own_rows, beta[own])
@@ -220,6 +221,7 @@ def examine_all(
             found, 1
         )
 
+    spread(add_up, range(len(first)))
     # Rounding hits some rows harder than others. The bias must suit the precise ones.
     projections, magnitude = sums
     at_least, at_most = bias_limits(y, C, alpha, projections)

@@ -38,8 +38,8 @@ class Sample:
         cls, X: Points, classes: Labels, codes: Ints, rows: Ints, weights: Floats
     ) -> "Sample":
         """Row k of X is the caller's row `rows[k]`, of class `classes[codes[k]]`."""
-        keys = np.fromiter(row_keys(X), dtype=object, count=len(codes))
-        order = np.array(sorted(range(len(codes)), key=keys.__getitem__))
+        keys = row_keys(X)
+        order = np.argsort(keys, kind="stable")
         order = order[np.argsort(codes[order], kind="stable")]
         keys, codes = keys[order], codes[order]
         starts = np.flatnonzero(

@@ -44,11 +44,12 @@ class KernelCache:
             return self.matrix.sums_at(self._rows[problems], vectors, beta)
         offsets, dtype = self._offsets[problems], self.matrix.diagonal.dtype
         sums = np.zeros((len(problems), self._rows.shape[1]), dtype)
-        for c in np.flatnonzero((offsets >= 0).any(axis=0)).tolist():
+
+        def fill(c: int) -> None:
             own = np.flatnonzero(offsets[:, c] >= 0)
             k, j = np.nonzero(beta[own])
             if not len(k):
-                continue
+                return
             own_vectors = vectors[own[k], j]
             is_used = np.bincount(own_vectors) > 0
             used, column = is_used.nonzero()[0], is_used.cumsum() - 1
@@ -60,6 +61,8 @@ class KernelCache:
             part = self._classes[c].product(weights, used)
             for row, start, values in zip(own, offsets[own, c], part, strict=True):
                 sums[row, start : start + len(values)] = values
+
+        spread(fill, np.flatnonzero((offsets >= 0).any(axis=0)).tolist())
         return sums
 
 

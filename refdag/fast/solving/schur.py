@@ -16,12 +16,13 @@ If a row was misjudged, active-set steps go on from the same factor of H_FF.
 """
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import numpy as np
 
 from refdag._support.arrays import EPS, Bools, Floats, Index, Ints, times
-from refdag._support.limits import check_working_rows
+from refdag._support.limits import check_working_rows, has_room_for_systems
+from refdag._support.threads import helped_by, spread
 from refdag.fast.solving import active_set, reduced_qp
 from refdag.fast.solving.box import Box
 from refdag.fast.solving.cholesky import independent, solve_factored
@@ -30,8 +31,8 @@ from refdag.fast.solving.kernel_matrix import KernelMatrix
 from refdag.reference.certificate import ROUNDING
 
 _CLEAR = 12.0  # a free row's share of a typical α that one unit of violation may cost
-_COVERED = 0.9  # the share of problems whose undecided rows all go to CVXOPT
-_FEWEST_UNDECIDED, _MOST_UNDECIDED = 1, 24  # beside the anchor; the cost is cubic
+_COVERED = 0.7  # the share of problems whose undecided rows all go to CVXOPT
+_FEWEST_UNDECIDED, _MOST_UNDECIDED = 1, 10  # beside the anchor; the cost is cubic
 _NEARLY_UNDECIDED = 2  # times the violation: rows at a bound that may yet have to move
 _MOST_STACKED = 32  # free rows, whose solution costs less than a call from Python
 _RIDGE = 16 * EPS  # keeps a singular system solvable, within the allowance
@@ -50,7 +51,9 @@ def optimise(
     """Each problem's optimum, unless a row far from the margin was misjudged."""
     certainty, violation = _certainty(box, beta, gradient)
     better, free = beta.copy(), box.is_free(beta)
-    for own in _stacks(free.sum(axis=1) + min(y.shape[1], _MOST_UNDECIDED)):
+    sizes = free.sum(axis=1) + min(y.shape[1], _MOST_UNDECIDED)
+
+    def solve_stack(own: Ints) -> None:
         slots, used, f, t = _layout(certainty[own], violation[own], free[own])
         places = own[:, None] * y.shape[1] + slots
         start, points = beta.take(places) * used, rows.take(places)
@@ -71,6 +74,10 @@ def optimise(
         moved = stack.by_cvxopt(t, violation[own])
         moved = stack.corrected(moved, active_set.aim(tolerance[own] + rounding))
         better.put(places[used], moved[used])
+
+    # Threads would hold several stacks' matrices at once.
+    with nullcontext() if has_room_for_systems(sizes) else helped_by(1):
+        spread(solve_stack, _stacks(sizes))
     return box.balanced(box.snapped(better))
 
 

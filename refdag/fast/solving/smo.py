@@ -16,6 +16,7 @@ from scipy.linalg import blas
 
 from refdag._support.arrays import CACHE_ENTRIES, Bools, Floats, Ints, batches, times
 from refdag._support.limits import check_working_rows
+from refdag._support.threads import spread
 from refdag.fast.solving.box import Box
 from refdag.fast.solving.cache import KernelCache
 from refdag.fast.solving.kernel_matrix import KernelMatrix
@@ -23,11 +24,11 @@ from refdag.fast.solving.kernel_matrix import KernelMatrix
 _TARGET = 0.01  # the KKT violation at which the active set is all but known
 _FINEST = 1e-5  # the least violation that float32 can be asked for
 _FLOAT32_NOISE = 1e-6  # of a gradient, as a share of ‖β‖·max K_ii
-_FEW_FREE = 400  # rows; with more, a misjudged one is worth a lower target
+_FEW_FREE = 800  # rows; with more, a misjudged one is worth a lower target
 _FAR = np.float32(1e30)  # in place of infinity, which may not be multiplied by 0
 
 # A working set has some rows to start with, and more for each support vector.
-_FIRST_ROWS, _ROWS_PER_VECTOR = 32, 0.8
+_FIRST_ROWS, _ROWS_PER_VECTOR = 48, 0.8
 _MOST_TOGETHER, _MOST_ALONE = 160, 256
 _WHOLE = 2  # times a working set's size, up to which a problem is taken whole
 _GAIN = 0.05  # a working set is left once its violation has shrunk by this factor
@@ -137,13 +138,14 @@ def _distances(matrix: KernelMatrix, points: Ints) -> Floats:
     count, n = points.shape
     half = matrix.diagonal[points] * (0.5 + _FLATTEST) + np.finfo(np.float32).tiny
     D = np.empty((count, n, n), np.float32)
-    for part in batches(count, n * n, CACHE_ENTRIES):
-        own = D[part]
-        np.subtract(
-            half[part, None], matrix.blocks(points[part], points[part]), out=own
-        )
-        own += half[part, :, None]
-        np.abs(own, out=own)
+
+    def fill(part: slice) -> None:
+        K = matrix.blocks(points[part], points[part])
+        K -= half[part, None]
+        K -= half[part, :, None]
+        np.abs(K, out=D[part])
+
+    spread(fill, batches(count, n * n, CACHE_ENTRIES))
     return D
 
 
