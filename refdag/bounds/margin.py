@@ -1,9 +1,10 @@
 """Theorems 1 and 2 for a fitted DAGSVM."""
 
 import math
-from collections.abc import Iterable
 from itertools import combinations
 from typing import Any
+
+import numpy as np
 
 from refdag._support.labels import positions
 from refdag._support.validation import check_number
@@ -49,7 +50,7 @@ def ddag_bound(
     ('Theorem 1', True)
     """
     fitted = covered(model, DAGSVM, "Theorem 1", _NEEDS).fit_
-    pairs = combinations(range(len(model.classes_)), 2)
+    pairs = list(combinations(range(len(model.classes_)), 2))
     return _bound(fitted, pairs, "Theorem 1", "the error", delta, R, grid_size)
 
 
@@ -91,7 +92,7 @@ def class_bound(
 
 def _bound(
     fit: Fit,
-    pairs: Iterable[tuple[int, int]],
+    pairs: list[tuple[int, int]],
     theorem: str,
     quantity: str,
     delta: float,
@@ -99,21 +100,18 @@ def _bound(
     grid_size: int,
 ) -> MarginBound:
     model, names = fit.model, fit.model.classes.tolist()
-    nodes = {(names[a], names[b]): model.node(a, b) for a, b in pairs}
+    first, second = np.transpose(pairs)
+    own, named = model.node_of[first, second], [(names[a], names[b]) for a, b in pairs]
+    margins = dict(zip(named, fit.nodes.margins[own].tolist(), strict=True))
     R, assumptions, caveats = _radius(model, R)
     more, learnt = schema_terms(fit, categories_are_free=False)
-    failing = tuple(pair for pair, node in nodes.items() if not node.separates)
-    margins = {pair: node.margin for pair, node in nodes.items()}
+    failing = tuple(pair for pair, margin in margins.items() if not margin > 0)
     terms: dict[str, Any] = {"margins": tuple(margins.values()), "R": R}
     if failing:
         # Each row gets a coordinate of its own, of length R, to absorb its slack.
-        lengths = (
-            node.squared_norm + node.squared_slack / R**2 for node in nodes.values()
-        )
-        terms = {
-            "margins": tuple(length**-0.5 for length in lengths),
-            "R": math.sqrt(2) * R,
-        }
+        norms, slacks = map(fit.nodes.each, ("squared_norm", "squared_slack"))
+        soft = (norms[own] + slacks[own] / R**2) ** -0.5
+        terms = {"margins": tuple(soft.tolist()), "R": math.sqrt(2) * R}
 
     # The theorems hold for all hyperplanes at once, so C and the weights cost nothing.
     # What defines the feature space does cost: the kernel and the scaling.

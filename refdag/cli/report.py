@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -133,17 +134,18 @@ def _nodes(model: SVM) -> list[dict[str, Any]]:
         if model.model_.pairwise
         else ((name, "the rest") for name in names)
     )
-    return [
-        {
-            "classes": pair,
-            "support_vectors": len(node.support),
-            "margin": node.margin if np.isfinite(node.margin) else None,
-            "optimal": node.certificate.optimal,
-            "kkt_violation": node.certificate.kkt_violation,
-            "duality_gap": node.certificate.duality_gap,
-        }
-        for pair, node in zip(pairs, model.model_.nodes, strict=True)
-    ]
+    nodes = model.fit_.nodes
+    gaps = nodes.each("primal_objective") - nodes.each("dual_objective")
+    columns = {
+        "classes": pairs,
+        "support_vectors": np.diff(nodes.starts).tolist(),
+        "margin": [m if math.isfinite(m) else None for m in nodes.margins.tolist()],
+        "optimal": nodes.each("optimal").astype(bool).tolist(),
+        "kkt_violation": nodes.each("kkt_violation").tolist(),
+        "duality_gap": gaps.tolist(),
+    }
+    rows = zip(*columns.values(), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
 def _node_table(nodes: list[dict[str, Any]]) -> list[Part]:

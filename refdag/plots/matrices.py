@@ -1,5 +1,6 @@
 """Tables in colour: the pairs' margins, a confusion matrix and a grid's errors."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -18,6 +19,7 @@ from refdag.estimators.selection import Selection, describe
 from refdag.plots import style
 
 _WRAPPED = 22  # characters in a line of a name, where there is room for three lines
+_LEAST_LINE = 8  # points from one name to the next, for a font that can be read
 _ROOMY = 6  # classes, up to which there is
 
 
@@ -38,9 +40,9 @@ def plot_margins(model: PairwiseSVM, ax: Axes | None = None) -> Axes:
     >>> X, y = [[0, 0], [2, 1], [6, 0]], ["a", "b", "c"]
     >>> plot_margins(refdag.DAGSVM().fit(X, y)).figure.savefig("figure.png")
     """
-    fitted = covered(model, PairwiseSVM, "plot_margins", "a pairwise model").model_
-    ax, names = _square_axes(ax, fitted.classes.tolist())
-    margins = np.array([node.margin for node in fitted.nodes])[fitted.node_of]
+    fitted = covered(model, PairwiseSVM, "plot_margins", "a pairwise model").fit_
+    ax, names = _square_axes(ax, fitted.model.classes.tolist())
+    margins = fitted.nodes.margins[fitted.model.node_of]
     np.fill_diagonal(margins, np.nan)
     scale = style.margin_scale(margins)
     low, high = scale.get_clim()
@@ -122,17 +124,23 @@ def _annotate(
 ) -> None:
     """Name the rows and columns, and write each value in its cell if there is room."""
     cell = (0.9 * style.points_across(ax) - 72 * style.inches(rows)) / len(columns)
-    cell = max(cell, 2)
-    ticks = min(10.0, 0.9 * cell)
-    upright = 72 * style.inches(columns, ticks) < cell
+    cell = max(cell, 0.1)
+    step = math.ceil(_LEAST_LINE / cell)  # of many classes, only some are named
+    ticks = min(10.0, 0.9 * cell * step)
+    upright = 72 * style.inches(columns, ticks) < cell * step
     ax.set_xticks(
-        range(len(columns)),
-        columns,
+        range(0, len(columns), step),
+        columns[::step],
         **style.as_written(*columns),
         fontsize=ticks,
         rotation=0 if upright else 90,
     )
-    ax.set_yticks(range(len(rows)), rows, fontsize=ticks, **style.as_written(*rows))
+    ax.set_yticks(
+        range(0, len(rows), step),
+        rows[::step],
+        fontsize=ticks,
+        **style.as_written(*rows),
+    )
     font = min(10.0, cell / 3)
     if font < style.SMALLEST_FONT:
         return

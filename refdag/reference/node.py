@@ -1,6 +1,5 @@
 """One fitted binary SVM: a node of the graph, and its margin."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -52,9 +51,7 @@ class Node(NamedTuple):
         The least is over all rows of the two classes, whether or not they reach the
         node. It equals 1/‖w‖ only where no slack is used.
         """
-        if self.squared_norm > 0:
-            return self.least_output / math.sqrt(self.squared_norm)
-        return -math.inf if self.least_output < 0 else 0.0
+        return float(margin_of(self.least_output, self.squared_norm))
 
     @property
     def separates(self) -> bool:
@@ -67,6 +64,13 @@ class Node(NamedTuple):
     def flipped(self) -> "Node":
         """The same machine, seen from its other class."""
         return self._replace(y=freeze(-self.y), bias=-self.bias)
+
+
+@np.errstate(all="ignore")
+def margin_of(least_output: Floats | float, squared_norm: Floats | float) -> Floats:
+    """γ, of one node or of many. With w = 0 it is -∞ if a row is misclassified."""
+    without_w = np.where(least_output < 0, -np.inf, 0)
+    return np.where(squared_norm > 0, least_output / np.sqrt(squared_norm), without_w)
 
 
 def measures(

@@ -11,7 +11,7 @@ from refdag._support.arrays import Floats, Ints, Labels, Points, freeze
 from refdag.reference.certificate import Certificate
 from refdag.reference.kernels import Kernel
 from refdag.reference.model import Model
-from refdag.reference.node import Node
+from refdag.reference.node import Node, margin_of
 
 NUMBERS = ("bias", *Node._fields[5:], *Certificate._fields[:6])
 """The rows of `Nodes.numbers`: a node's own, and then its certificate's."""
@@ -66,6 +66,15 @@ class Nodes(Sequence[Node]):
         bias, *numbers = self.numbers[:, k].tolist()
         certificate = Certificate._make([bool(numbers[3]), *numbers[4:], (), ()])
         return Node._make([*map(freeze, arrays), bias, certificate, *numbers[:3]])
+
+    def each(self, name: str) -> Floats:
+        """One of the `NUMBERS`, for every node."""
+        return np.asarray(self.numbers[NUMBERS.index(name)])
+
+    @property
+    def margins(self) -> Floats:
+        """Every node's γ."""
+        return margin_of(self.each("least_output"), self.each("squared_norm"))
 
     @property
     def used_rows(self) -> Ints:

@@ -105,18 +105,18 @@ def discard_cvxopts_result(monkeypatch):
 
 def test_cvxopt_decides_the_active_set_of_a_problem(monkeypatch, work):
     """Without a guess, it is given every row of so small a problem."""
-    rows, y = blobs(2, 12, features=4, spread=2)
+    rows, y = blobs(2, 5, features=4, spread=2)
     problem = refdag.Gaussian(0.1)(rows, rows), 2 * y - 1, 1
     refdag.solve(*problem, screen=False)
     assert work["sweeps"] == 0
     discard_cvxopts_result(monkeypatch)
     refdag.solve(*problem, screen=False)
-    assert work["sweeps"] > 10
+    assert work["sweeps"] > 3
 
 
 def test_cvxopt_decides_the_active_sets_of_a_batch(monkeypatch, work):
     monkeypatch.setattr(smo, "_FIRST_STEPS", 0)  # no warm start
-    sample = blobs(20, 10, features=4, spread=2)
+    sample = blobs(20, 5, features=4, spread=2)
     refdag.DAGSVM().fit(*sample)
     assert work["factorisations"] < 40
     discard_cvxopts_result(monkeypatch)

@@ -45,9 +45,9 @@ class Solver:
     def solve(self, which: Ints, C: Floats, start: Floats, use_smo: bool) -> Floats:
         """α for these problems, from any α near it. It is nearly always optimal."""
         rows, y = self._problems.rows[which], self._problems.y[which]
-        # With a small C or a flat kernel, all outputs lie near the larger class's label.
-        # They are measured from there, in a unit that tells them apart. It is a power
-        # of 2, so that no α leaves its bound by rounding.
+        # With a small C or a flat kernel, all outputs lie near the label of the larger
+        # class. They are measured from there, in a unit that tells them apart. It is a
+        # power of 2, so that no α leaves its bound by rounding.
         reach = _TYPICAL_SUM * self._variance * C.max(axis=1, keepdims=True)
         unit = np.exp2(np.log2(np.fmax(np.fmin(reach, 1), _LEAST_UNIT)).round())
         label = np.sign(np.vecdot(y, np.where(np.isinf(C), 0, C)))[:, None]
@@ -59,7 +59,8 @@ class Solver:
         else:
             gradient = linear - self._cache.times(which, rows, beta)
         state = box, beta, gradient, TOLERANCE / unit
-        return np.abs(schur.optimise(self._matrix, rows, linear, *state)) * unit
+        beta = schur.optimise(self._matrix, rows, linear, *state)
+        return np.asarray(np.abs(beta) * unit)
 
     def correct(
         self, k: int, C: Floats, alpha: Floats, gradient: Floats, allowed: Floats
