@@ -171,7 +171,10 @@ def classes(names: Sequence[str]) -> str:
     ):
         data, model = data_of(name), model_of(name)
         predicted = model.predict(data.X_test)
-        values = [bounds.class_bound(model, label).value for label in model.classes_]
+        values = [
+            bounds.class_bound(model, label, form="soft").value
+            for label in model.classes_
+        ]
         errors = [
             100 * np.mean((predicted == label) != (data.y_test == label))
             for label in model.classes_
@@ -181,7 +184,7 @@ def classes(names: Sequence[str]) -> str:
             ax.text(value, error, str(label), ha="center", va="center")
         ax.set(
             title=TITLES[name],
-            xlabel="Theorem 2",
+            xlabel="Theorem 2, with soft margins",
             ylabel="test rows missed or wrongly claimed, %",
         )
         ax.locator_params(axis="x", nbins=4)
@@ -202,7 +205,7 @@ def side_by_side(names: Sequence[str]) -> str:
         margin = bounds.ddag_bound(model)
         column = {
             "DAGSVM: test error": 1 - model.score(data.X_test, data.y_test),
-            "Theorem 1, soft if need be": margin.value,
+            "Theorem 1, the smaller form": margin.value,
             "Rows that would bring it to 1": margin.sample_size(1),
             "Compression bound": bounds.compression_bound(model).value,
             "Holdout bound, on the test rows": bounds.holdout_bound(

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from refdag._support.errors import NotCoveredError
 from refdag._support.labels import positions
+from refdag._support.text import listed
 from refdag._support.validation import check_number
 from refdag.bounds.conditions import (
     FIXED,
@@ -27,23 +29,32 @@ from refdag.reference.kernels import Gaussian
 from refdag.reference.model import Model
 
 _NEEDS = "a DAGSVM (as_dagsvm() reads any pairwise model as one)"
+_RADIUS_STEPS = 100  # towards the smallest ball: about two digits of its radius
 _RADIUS_ROUNDING = 1e-6  # so that an R copied from a message, at seven digits, passes
 
 
 def ddag_bound(
-    model: DAGSVM, delta: float = 0.05, *, R: float | None = None, grid_size: int = 1
+    model: DAGSVM,
+    delta: float = 0.05,
+    *,
+    R: float | None = None,
+    grid_size: int = 1,
+    form: str = "best",
 ) -> MarginBound:
     """Theorem 1: the paper's bound on the error, from the margins of all the nodes.
 
-    Where a node misclassifies one of its training rows the theorem does not apply, and
-    its soft-margin form is used. Returns a `MarginBound`.
+    Returns a `MarginBound`. Printing it shows the formula with its numbers.
 
     Args:
         model: A fitted `DAGSVM`.
         delta: The chance, over the training rows, that the bound is wrong.
-        R: The radius of a ball that holds the whole distribution in feature space. It
-            is 1 for a Gaussian kernel. For any other, without R there is no guarantee.
+        R: The radius of a ball that holds the whole distribution in feature space. For
+            a Gaussian kernel 1 always does. For any other, without R there is no
+            guarantee.
         grid_size: The number of settings that you chose among by hand.
+        form: "hard" for the theorem as the paper has it, which needs every node to
+            separate its training rows; "soft" for its soft-margin form; or "best" for
+            the smaller of those that apply.
 
     >>> model = refdag.DAGSVM(C=100, gamma=1).fit([[0], [2], [6]], ["a", "b", "c"])
     >>> ddag_bound(model).method, ddag_bound(model).vacuous
@@ -51,7 +62,7 @@ def ddag_bound(
     """
     fitted = covered(model, DAGSVM, "Theorem 1", _NEEDS).fit_
     pairs = list(combinations(range(len(model.classes_)), 2))
-    return _bound(fitted, pairs, "Theorem 1", "the error", delta, R, grid_size)
+    return _bound(fitted, pairs, "Theorem 1", "the error", delta, R, grid_size, form)
 
 
 def class_bound(
@@ -61,6 +72,7 @@ def class_bound(
     *,
     R: float | None = None,
     grid_size: int = 1,
+    form: str = "best",
 ) -> MarginBound:
     """Theorem 2: a bound for one class, from the margins of its own nodes.
 
@@ -73,9 +85,13 @@ def class_bound(
         model: A fitted `DAGSVM`.
         label: The class.
         delta: The chance, over the training rows, that the bound is wrong.
-        R: The radius of a ball that holds the whole distribution in feature space. It
-            is 1 for a Gaussian kernel. For any other, without R there is no guarantee.
+        R: The radius of a ball that holds the whole distribution in feature space. For
+            a Gaussian kernel 1 always does. For any other, without R there is no
+            guarantee.
         grid_size: The number of settings that you chose among by hand.
+        form: "hard" for the theorem as the paper has it, which needs every node to
+            separate its training rows; "soft" for its soft-margin form; or "best" for
+            the smaller of those that apply.
 
     >>> model = refdag.DAGSVM(C=100, gamma=1).fit([[0], [2], [6]], ["a", "b", "c"])
     >>> list(class_bound(model, "b").margins)
@@ -87,7 +103,7 @@ def class_bound(
     quantity = (
         f"the chance that a node of class {label} errs on a row of its two classes"
     )
-    return _bound(fitted, pairs, "Theorem 2", quantity, delta, R, grid_size)
+    return _bound(fitted, pairs, "Theorem 2", quantity, delta, R, grid_size, form)
 
 
 def _bound(
@@ -98,6 +114,7 @@ def _bound(
     delta: float,
     R: float | None,
     grid_size: int,
+    form: str,
 ) -> MarginBound:
     model, names = fit.model, fit.model.classes.tolist()
     first, second = np.transpose(pairs)
@@ -106,22 +123,33 @@ def _bound(
     R, assumptions, caveats = _radius(model, R)
     more, learnt = schema_terms(fit, categories_are_free=False)
     failing = tuple(pair for pair, margin in margins.items() if not margin > 0)
-    terms: dict[str, Any] = {"margins": tuple(margins.values()), "R": R}
-    if failing:
-        # Each row gets a coordinate of its own, of length R, to absorb its slack.
-        norms, slacks = map(fit.nodes.each, ("squared_norm", "squared_slack"))
-        soft = (norms[own] + slacks[own] / R**2) ** -0.5
-        terms = {"margins": tuple(soft.tolist()), "R": math.sqrt(2) * R}
+    if form not in ("best", "hard", "soft"):
+        raise ValueError(f"form must be 'best', 'hard' or 'soft', not {form!r}")
+    if form == "hard" and failing:
+        raise NotCoveredError(
+            f"the hard form of {theorem} needs every node to separate its training "
+            f"rows, and these do not: {listed((f'{a}/{b}' for a, b in failing), 3)}. "
+            "Use form='soft', or a larger C."
+        )
 
     # The theorems hold for all hyperplanes at once, so C and the weights cost nothing.
     # What defines the feature space does cost: the kernel and the scaling.
-    # So does the choice between hard and soft margins, which the data make: one bit.
+    # So does the choice between the hard and the soft form: one bit.
     bits = kernel_bits(fit.record, grid_size) + scaling_bits(fit) + 1
     m = fit.record.rows
-    terms |= {"m": m, "delta": delta, "bits": bits}
+    common = {"m": m, "delta": delta, "bits": bits}
+    forms: dict[str, dict[str, Any]] = {}
+    if not failing:
+        forms["hard"] = {"margins": tuple(margins.values()), "R": R, **common}
+    # In the soft form each row gets a further coordinate, of length R, for its slack.
+    norms, slacks = fit.nodes.each("squared_norm"), fit.nodes.each("squared_slack")
+    soft = (norms[own] + slacks[own] / R**2) ** -0.5
+    forms["soft"] = {"margins": tuple(soft.tolist()), "R": math.sqrt(2) * R, **common}
+    if form == "best":
+        form = min(forms, key=lambda name: margin_bound(**forms[name]))
     return MarginBound(
-        value=margin_bound(**terms),
-        method=f"{theorem}, soft margins" if failing else theorem,
+        value=margin_bound(**forms[form]),
+        method=f"{theorem}, soft margins" if form == "soft" else theorem,
         quantity=quantity,
         population=new_rows(ROWS, fit.record.labelled_only),
         delta=delta,
@@ -136,7 +164,8 @@ def _bound(
         ),
         caveats=(*sample_caveats(fit.record), *learnt, *caveats),
         R=R,
-        terms=terms,
+        form=form,
+        terms=forms[form],
         margins=margins,
         not_separating=failing,
     )
@@ -144,19 +173,34 @@ def _bound(
 
 def _radius(model: Model, R: float | None) -> tuple[float, list[str], list[str]]:
     """The radius to use, what it assumes, and why it may give no guarantee."""
-    seen = model.R
-    if R is not None:
-        R = check_number("R", R, above=0)
-        if seen * (1 - _RADIUS_ROUNDING) > R:
-            raise ValueError(
-                f"R = {R:g} is too small: this model's data need R = {seen:.7g}"
-            )
-        return (
-            R,
-            [f"the distribution lies in a ball of radius {R:g} in feature space"],
-            [],
-        )
-    if isinstance(model.kernel, Gaussian):
+    is_gaussian = isinstance(model.kernel, Gaussian)
+    if R is None and is_gaussian:
         return 1.0, [], []
-    caveat = "R fits the training rows, not their distribution; give R if you know it"
-    return seen or 1.0, [], [caveat]
+    if R is None:
+        caveat = "R fits the training rows, not their distribution"
+        return model.R or 1.0, [], [f"{caveat}; give R if you know it"]
+
+    R = check_number("R", R, above=0)
+    needed = _least_radius(model) if is_gaussian and R < 1 else model.R
+    if needed * (1 - _RADIUS_ROUNDING) > R:
+        raise ValueError(
+            f"R = {R:g} is too small: this model's data need at least R = {needed:.7g}"
+        )
+    return R, [f"the distribution lies in a ball of radius {R:g} in feature space"], []
+
+
+def _least_radius(model: Model) -> float:
+    """No smaller ball holds the support vectors of this Gaussian model.
+
+    A ball's squared radius is at least the variance of any points in it, which is 1
+    less the squared length of their mean. Each step adds the point farthest from that.
+    """
+    vectors = model.vectors
+    counts, sums = np.zeros((2, vectors.shape[0]))
+    variance = 0.0
+    for total in range(1, _RADIUS_STEPS + 1):
+        farthest = int(sums.argmin())
+        counts[farthest] += 1
+        sums += model.kernel(vectors, vectors[farthest : farthest + 1])[:, 0]
+        variance = max(variance, 1 - float(counts @ sums) / total**2)
+    return math.sqrt(variance)

@@ -9,6 +9,7 @@ from refdag._support.pages import Lines, Part, Shown
 from refdag._support.text import (
     counted,
     figure,
+    listed,
     percent,
     printable,
     upper_figure,
@@ -19,6 +20,8 @@ from refdag.estimators.counts import Errors
 from refdag.estimators.splits import GROUPS, ROWS, TIME
 
 _SHOWN = 3  # nodes: what fits in a line
+_CAPACITY = "130/{m} * {R}^2 * {D} * log2(4*e*{m}) * log2(4*{m})"
+_CONFIDENCE = "130/{m} * max(1, {R}^2) * (log2(2/{delta}) + {K}*log2(2*{m}) + {bits})"
 _ABOUT_COPIES = (
     "Drop any copies that were made on purpose. If rows are equal only by chance, say "
     "so with independent=True, or --independent."
@@ -112,10 +115,11 @@ class MarginBound(Bound):
     Attributes:
         R: The radius of the ball that holds the data in feature space.
         margins: Each node's `margin` γ.
-        not_separating: The nodes that misclassify a training row. If there is one,
-            the theorem is applied in a larger space, where they all separate.
-        terms: What the formula got, so that `theorem_1(**terms)` is `value`. In that
-            larger space, its margins and its R are not those above.
+        not_separating: The nodes that misclassify a training row.
+        form: "hard", or "soft" if the theorem is applied in a larger space, where
+            every node separates its rows.
+        terms: What the formula got, so that `theorem_1(**terms)` is `value`. In the
+            soft form, its margins and its R are those of the larger space.
 
     >>> model = refdag.DAGSVM(kernel="linear").fit([[0], [4]], ["a", "b"])
     >>> round(refdag.bounds.ddag_bound(model, R=2).D_prime, 9)
@@ -125,6 +129,7 @@ class MarginBound(Bound):
     R: float
     margins: dict[tuple[Any, Any], float]
     not_separating: tuple[tuple[Any, Any], ...]
+    form: str
     terms: dict[str, Any]
 
     @property
@@ -151,15 +156,34 @@ class MarginBound(Bound):
         )
 
     def _details(self) -> list[str]:
-        shares = [f"{a}/{b} {share:.0%}" for (a, b), share in self.shares.items()]
+        shares = (f"{a}/{b} {share:.0%}" for (a, b), share in self.shares.items())
+        numbers = {
+            "m": str(self.m),
+            "R": f"{self.terms['R']:.7g}",
+            "D": f"{self.D_prime:.7g}",
+            "K": str(len(self.margins)),
+            "delta": f"{self.delta:.7g}",
+            "bits": f"{self.bits:.7g}",
+        }
+        symbols = {name: name for name in numbers} | {"D": "D'"}
         lines = [
-            f"m = {self.m:,}, R = {figure(self.R)}, D' = {figure(self.D_prime)} over "
-            f"{len(shares)} nodes; largest shares: {', '.join(shares[:_SHOWN])}"
+            f"  {_CAPACITY.format(**symbols)}",
+            f"      + {_CONFIDENCE.format(**symbols)}",
+            f"= {_CAPACITY.format(**numbers)}",
+            f"      + {_CONFIDENCE.format(**numbers)}",
+            f"= {self.value:.6g}",
+            f"D' is the sum of 1/gamma^2 over the K nodes; largest shares: "
+            f"{listed(shares, _SHOWN)}",
         ]
-        if failing := [f"{a}/{b}" for a, b in self.not_separating]:
-            more = f" and {len(failing) - _SHOWN} more" if len(failing) > _SHOWN else ""
-            shown = ", ".join(failing[:_SHOWN]) + more
-            lines.append(f"nodes that misclassify training rows: {shown}")
+        if self.form == "soft":
+            lines.append(
+                f"soft margins: the rows lie in a ball of radius r = {self.R:.7g}, "
+                "R = sqrt(2)*r, and 1/gamma^2 = |w|^2 + |slack|^2/r^2"
+            )
+        if self.not_separating:
+            failing = listed((f"{a}/{b}" for a, b in self.not_separating), _SHOWN)
+            count = len(self.not_separating)
+            lines.append(f"nodes that misclassify training rows ({count}): {failing}")
         if self.vacuous:
             rows = upper_figure(self.sample_size(1))
             lines.append(f"these margins would need {rows} rows to bring it to 1")

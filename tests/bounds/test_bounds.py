@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.base import clone
+from sklearn.datasets import load_digits
 
 import refdag
 from refdag import DAGSVM, CompressedDAGSVM, MaxWinsSVM, OneVsRestSVM, bounds
@@ -54,8 +55,54 @@ def test_the_soft_form_where_a_node_does_not(iris):
         "Theorem 1, soft margins",
         ((1, 2),),
     )
-    assert "misclassify training rows: 1/2" in str(bound)
+    assert "misclassify training rows (1): 1/2" in str(bound)
     assert bounds.class_bound(model, 0, R=5).method == "Theorem 2"
+
+
+@pytest.mark.parametrize("form", ["best", "hard", "soft"])
+@pytest.mark.parametrize(
+    ("params", "R"),
+    [({}, None), ({"gamma": 0.02}, 0.9), ({"kernel": "linear", "scale": True}, 2.5)],
+)
+def test_a_printed_bound_can_be_recomputed_from_its_text(iris, form, params, R):
+    model = DAGSVM(C=1e4, **params).fit(iris[0][:110], iris[1][:110])
+    for bound in (
+        bounds.ddag_bound(model, 0.01, R=R, grid_size=3, form=form),
+        bounds.class_bound(model, 1, R=R, form=form),
+    ):
+        _, formula, rest = str(bound).split("\n  = ")
+        formula = " ".join(formula.split()).replace("^", "**")
+        by_hand = eval(formula, {"log2": np.log2, "e": np.e})
+        assert by_hand == pytest.approx(float(rest.split()[0]), rel=1e-5)
+        assert by_hand == pytest.approx(bound.value, rel=1e-5)
+
+
+def test_the_bound_does_not_jump_where_the_last_node_comes_to_separate():
+    X, y = load_digits(return_X_y=True)
+    before, after = (
+        DAGSVM(C, sigma=2).fit(X[:1000] / 16, y[:1000]) for C in (2.85, 2.9)
+    )
+    with pytest.raises(refdag.NotCoveredError, match="form='soft'"):
+        bounds.ddag_bound(before, form="hard")
+    assert bounds.ddag_bound(after, form="hard").value > 1e8
+    best = bounds.ddag_bound(after)
+    assert (best.form, best.not_separating) == ("soft", ())
+    assert best.value == pytest.approx(bounds.ddag_bound(before).value, rel=0.01)
+    with pytest.raises(ValueError, match="form must be"):
+        bounds.ddag_bound(after, form="Soft")
+
+
+def test_a_gaussian_kernel_allows_a_radius_below_1():
+    angles = np.linspace(0, 2 * np.pi, 40, endpoint=False)
+    X = np.column_stack([np.cos(angles), np.sin(angles)])
+    model = DAGSVM(sigma=2).fit(X, np.arange(40) % 2)
+    bound = bounds.ddag_bound(model, R=np.sqrt(1 - np.exp(-1 / 2**2)))
+    assert bound.guaranteed
+    assert bound.value < bounds.ddag_bound(model).value
+    least = np.sqrt(1 - kernel_matrix(model, X, X).mean())  # by symmetry
+    assert least == bounds.ddag_bound(model, R=least).R
+    with pytest.raises(ValueError, match="too small"):
+        bounds.ddag_bound(model, R=0.99 * least)
 
 
 def test_a_node_with_no_direction_has_a_finite_bound():
