@@ -24,6 +24,7 @@ from refdag.bounds.result import (
     MarginBound,
 )
 from refdag.bounds.summary import Report, report
+from refdag.bounds.sweeping import Sweep, sweep
 
 __all__ = [
     "Assessment",
@@ -35,6 +36,7 @@ __all__ = [
     "HoldoutBound",
     "MarginBound",
     "Report",
+    "Sweep",
     "class_bound",
     "clopper_pearson",
     "compression_bound",
@@ -46,6 +48,7 @@ __all__ = [
     "leave_one_out",
     "report",
     "sample_size",
+    "sweep",
     "theorem_1",
     "theorem_2",
     "two_stage_bound",

@@ -31,9 +31,9 @@ from refdag.estimators.counts import Errors, HoldoutCounts, TwoStageCounts
 from refdag.estimators.fit import Record
 from refdag.estimators.foreign import (
     indexable,
+    part_for,
     row_count,
     rows_at,
-    takes_kernel_matrix,
     unfitted,
 )
 from refdag.estimators.splits import GROUPS, ROWS, TIME, Grouping
@@ -109,7 +109,7 @@ def guarantee(
     if not independent:
         hashes = row_hashes(X)
         unseen = without_copies(hashes[held], hashes[train], tested.codes)
-    X_held = _part(estimator, X, held, train)
+    X_held = part_for(estimator, X, held, train)
     counts = count_errors(
         model, X_held, y[held], tested, unseen, delta, [_ONE_RUN], caveats, seed
     )
@@ -215,7 +215,7 @@ def disagreement_bound(
 
     def count(rows: Any, truth: Labels, own: Labels, seen: Labels) -> Errors:
         each = np.arange(len(truth))
-        wrong = twin.predict(_part(estimator, rows, each, train)) != truth
+        wrong = twin.predict(part_for(estimator, rows, each, train)) != truth
         unseen = without_copies(own, seen, each) | independent
         return HeldOutRows(wrong, unseen, each, seed).errors()
 
@@ -278,7 +278,7 @@ def _fitted(
             f"every row of the class {min(absent)} was held back, which leaves only "
             "one class to train on. It needs more rows, groups or times."
         )
-    training = _part(estimator, X, rows, rows), y[rows]
+    training = part_for(estimator, X, rows, rows), y[rows]
     if hasattr(estimator, "fit"):
         model = unfitted(estimator)
         if getattr(model, "class_order", None) is not None:
@@ -294,14 +294,6 @@ def _fitted(
     if not hasattr(model := estimator(*training, **keywords), "predict"):
         raise TypeError(f"the function must return a fitted model, not {model!r}")
     return model
-
-
-def _part(estimator: Any, X: Any, rows: Ints, training_rows: Ints) -> Any:
-    """These rows of X. A kernel matrix keeps only the training rows' columns."""
-    part = rows_at(X, rows)
-    if takes_kernel_matrix(estimator):
-        return np.asarray(part)[:, training_rows]
-    return part
 
 
 def _steps(estimator: Any) -> list[Any]:

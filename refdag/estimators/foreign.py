@@ -49,6 +49,14 @@ def takes_kernel_matrix(estimator: Any) -> bool:
     return bool(estimator.__sklearn_tags__().input_tags.pairwise)
 
 
+def part_for(estimator: Any, X: Any, rows: Ints, training_rows: Ints) -> Any:
+    """These rows of X. A kernel matrix keeps only the training rows' columns."""
+    part = rows_at(X, rows)
+    if takes_kernel_matrix(estimator):
+        return np.asarray(part)[:, training_rows]
+    return part
+
+
 def advice_for(model: Any) -> str:
     """What to do with a pipeline or an `SVC` where only a refdag estimator will do."""
     if isinstance(model, Estimator) and not hasattr(model, "estimator"):
