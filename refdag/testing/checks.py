@@ -15,8 +15,14 @@ from refdag._support.arrays import Floats
 from refdag._support.validation import check_number
 from refdag.estimators.binary import certify
 from refdag.reference.ddag import strike_out
-from refdag.testing.patience import NoAnswer, within
-from refdag.testing.strategies import BinaryProblem, binary_problems, tournaments
+from refdag.testing.diagnosis import diagnose, non_degenerate
+from refdag.testing.strategies import (
+    BinaryProblem,
+    Tournament,
+    binary_problems,
+    tournaments,
+)
+from refdag.testing.timeout import NoAnswer, within
 
 Solver = Callable[[Floats, Floats, Any], Sequence[Any]]
 """(K, y, C) -> (alpha, bias), where f = K·(alpha·y) + bias."""
@@ -40,7 +46,8 @@ class OracleFailure(AssertionError):
 
     Attributes:
         law: The law.
-        evidence: What the function did.
+        evidence: What the function did. For a solver, also a right answer, whether
+            alpha or the bias is at fault, and any usual mistake that fits.
         test: The source of that test.
 
     >>> assert_solves(lambda K, y, C: ([0, 0], 0), np.eye(2), [1, -1], 1)
@@ -67,6 +74,8 @@ def check_solver(
 ) -> None:
     """Raise `OracleFailure` with the smallest problem found that `solver` gets wrong.
 
+    A problem with a non-singular K is preferred, if the same law breaks on one.
+
     Args:
         solver: A function (K, y, C) -> (alpha, bias), with f = K·(alpha·y) + bias.
         tolerance: The KKT violation that the solver is allowed.
@@ -78,12 +87,23 @@ def check_solver(
     >>> check_solver(refdag.solve, tolerance=1e-9, max_examples=10)
     """
     check_number("tolerance", tolerance, least=0)
-    _search(
-        binary_problems() if problems is None else problems,
-        lambda p: assert_solves(solver, p.K, p.y, p.C, tolerance, timeout),
-        max_examples,
-        seed,
-    )
+    problems = binary_problems() if problems is None else problems
+
+    def check(problem: BinaryProblem) -> None:
+        assert_solves(solver, problem.K, problem.y, problem.C, tolerance, timeout)
+
+    if not (found := _search(problems, check, max_examples, seed)):
+        return
+    failure = found[-1][1]
+    if failure.law == _ENDS:
+        raise failure
+    for K, y, C in non_degenerate([problem for problem, _ in found]):
+        try:
+            assert_solves(solver, K, y, C, tolerance, timeout)
+        except OracleFailure as plainer:
+            if plainer.law in (failure.law, _ENDS):
+                raise
+    raise failure
 
 
 def check_ddag(
@@ -104,12 +124,12 @@ def check_ddag(
     ...     return order[0]
     >>> check_ddag(evaluate, max_examples=10)
     """
-    _search(
-        tournaments(),
-        lambda t: assert_evaluates(evaluator, t.order, t.results, lazy),
-        max_examples,
-        seed,
-    )
+
+    def check(tournament: Tournament) -> None:
+        assert_evaluates(evaluator, tournament.order, tournament.results, lazy)
+
+    if found := _search(tournaments(), check, max_examples, seed):
+        raise found[-1][1]
 
 
 def assert_solves(
@@ -167,9 +187,9 @@ def assert_solves(
         )
     certificate = certify(K, y, C, alpha, bias, tolerance=tolerance)
     if not certificate.optimal:
-        raise OracleFailure(
-            _LAWS[certificate.failures[0]], f"{answer}\n{certificate}", test
-        )
+        causes = diagnose(K, y, C, alpha, np.ravel(bias).item(), tolerance)
+        evidence = "\n".join([answer, str(certificate), *causes])
+        raise OracleFailure(_LAWS[certificate.failures[0]], evidence, test)
 
 
 def assert_evaluates(
@@ -244,18 +264,20 @@ def _search(
     check: Callable[[Example], None],
     max_examples: int,
     seed: int,
-) -> None:
+) -> list[tuple[Example, OracleFailure]]:
+    """The examples that failed, with the smallest last."""
+
     def fails(example: Example) -> bool:
-        if failures and failures[-1].law == _ENDS:
+        if failures and failures[-1][1].law == _ENDS:
             return True  # each smaller example that hung too would cost the whole wait
         try:
             check(example)
         except OracleFailure as failure:
-            failures.append(failure)
+            failures.append((example, failure))
             return True
         return False
 
-    failures: list[OracleFailure] = []
+    failures: list[tuple[Example, OracleFailure]] = []
     limits = settings(
         max_examples=max_examples,
         deadline=None,
@@ -266,5 +288,5 @@ def _search(
     try:
         find(examples, fails, settings=limits, random=Random(seed))
     except NoSuchExample:
-        return
-    raise failures[-1]  # Hypothesis runs the smallest example last
+        return []
+    return failures

@@ -15,6 +15,7 @@ import refdag
 from refdag.reference.ddag import strike_out
 from refdag.testing import (
     OracleFailure,
+    assert_solves,
     audit_svc,
     binary_problems,
     check_ddag,
@@ -52,6 +53,21 @@ def lacks_the_equality(K, y, C):
 
 def stops_early(K, y, C):
     return libsvm(K, y, C, tol=0.5)
+
+
+def shifts_the_bias(K, y, C):
+    alpha, bias = refdag.solve(K, y, C)[:2]
+    return alpha, bias + 0.37
+
+
+def returns_rho(K, y, C):
+    alpha, bias = refdag.solve(K, y, C)[:2]
+    return alpha, -bias
+
+
+def returns_signed_alphas(K, y, C):
+    alpha, bias = refdag.solve(K, y, C)[:2]
+    return alpha * y, bias
 
 
 def crashes(K, y, C):
@@ -110,6 +126,46 @@ def test_planted_solver_faults(solver, law, rows):
     shrunken = next(line for line in caught.value.test.splitlines() if " y=" in line)
     assert shrunken.count("1.0") <= rows
     assert_pasted_test_fails(caught.value, solver)
+
+
+@pytest.mark.parametrize(
+    ("solver", "at_fault", "mistake"),
+    [
+        (shifts_the_bias, "the bias", None),
+        (returns_rho, "the bias", "wrong sign"),
+        (returns_signed_alphas, "alpha", "It is alpha*y"),
+        (lacks_the_upper_bound, "alpha", "bound at C ignored"),
+        (lacks_the_equality, "alpha", "= 0 seems to be ignored"),
+        (stops_early, "alpha", "stop early"),
+    ],
+)
+def test_the_usual_mistakes_are_named(solver, at_fault, mistake):
+    with pytest.raises(OracleFailure) as caught:
+        check_solver(solver)
+    _, _, right, blame, *mistakes = caught.value.evidence.splitlines()
+    assert right.startswith("A right answer is alpha = [")
+    assert f"{at_fault} is at fault" in blame
+    assert [mistake in line for line in mistakes] == ([True] if mistake else [])
+
+
+def test_the_right_bias_is_given_as_a_number_or_an_interval():
+    with pytest.raises(OracleFailure, match="the bias should be 1\n"):
+        assert_solves(shifts_the_bias, np.zeros((3, 3)), [1, 1, -1], 1)
+    with pytest.raises(OracleFailure, match="the bias should be from -0.25 to 0.25\n"):
+        assert_solves(shifts_the_bias, np.eye(2), [1, -1], 0.75)
+
+
+def test_a_non_degenerate_problem_is_preferred_if_the_fault_shows_on_it():
+    def kernel_matrix_of_failure(solver):
+        with pytest.raises(OracleFailure) as caught:
+            check_solver(solver)
+        return np.array(eval(caught.value.test.split("K=")[1].split(",\n")[0]))
+
+    def fails_on_zeros(K, y, C):
+        return refdag.solve(K, y, C) if K.any() else (0 * y, 0)
+
+    assert np.linalg.det(kernel_matrix_of_failure(shifts_the_bias)) > 0
+    assert not kernel_matrix_of_failure(fails_on_zeros).any()
 
 
 def test_sound_evaluators_pass():
