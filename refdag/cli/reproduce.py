@@ -22,7 +22,7 @@ def run(options: argparse.Namespace) -> None:
 
     sets = (datasets.load(name, smooth=not options.unsmoothed) for name in names)
     results = [table_one.run(data, options.select, options.solver) for data in sets]
-    text = write_up.markdown(results, skipped)
+    text = write_up.markdown(results, skipped, smoothed=not options.unsmoothed)
     print(text)
     if options.out:
         data = write_up.as_data(results) | {"skipped": skipped}

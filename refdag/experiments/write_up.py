@@ -19,6 +19,23 @@ TITLES = {
     **methods.TITLES,
 }
 
+_SMOOTHED = (
+    "The USPS images are smoothed first. That is our inference: the paper mentions no "
+    "preparation, but we match its figures only with it."
+)
+_UNSMOOTHED = (
+    "The USPS images are used as they are. We match the paper's figures only if they "
+    "are smoothed first, which is our inference: the paper mentions no preparation."
+)
+_UNEXPLAINED = (
+    "On Covertype, at the paper's settings, our errors are 1.3 to 1.5 points below "
+    "its errors. That difference is unexplained."
+)
+_ILLUSTRATIONS = (
+    "The bounds that the script prints are illustrations. A guarantee needs σ, C and "
+    "the scaling to be fixed beforehand, and here they come from these same data."
+)
+
 
 def _lines(results: Sequence[Result]) -> list[tuple[str, str, Row, Row]]:
     return [
@@ -28,7 +45,13 @@ def _lines(results: Sequence[Result]) -> list[tuple[str, str, Row, Row]]:
     ]
 
 
-def markdown(results: Sequence[Result], skipped: Sequence[str]) -> str:
+def footnotes(datasets: Sequence[str], smoothed: bool) -> list[str]:
+    """What a reader must know before comparing these sets' figures with the paper's."""
+    notes = {"usps": _SMOOTHED if smoothed else _UNSMOOTHED, "covertype": _UNEXPLAINED}
+    return [notes[name] for name in datasets if name in notes] + [_ILLUSTRATIONS]
+
+
+def markdown(results: Sequence[Result], skipped: Sequence[str], smoothed: bool) -> str:
     header: tuple[str, ...] = (
         "Set",
         "Method",
@@ -59,11 +82,13 @@ def markdown(results: Sequence[Result], skipped: Sequence[str]) -> str:
     tests = [
         (TITLES[r.dataset], *row) for r in results for row in r.comparison.test_rows()
     ]
+    notes = footnotes([result.dataset for result in results], smoothed)
     parts = [
         "## Table 1",
         "The paper's figures are in brackets; "
         "its times are CPU seconds on its own machine.",
         table(header, rows, 2),
+        "\n".join(f"{number}. {note}" for number, note in enumerate(notes, 1)),
         "\n".join(
             f"- {TITLES[r.dataset]}: {len(r.comparison.y_test):,} test rows; "
             f"{r.certified} of {r.nodes} machines certified, "
@@ -87,7 +112,7 @@ def markdown(results: Sequence[Result], skipped: Sequence[str]) -> str:
             "## The textbook route against the fast one",
             table(header, differing, 2),
         ]
-    parts.append("## Bounds for DAGSVM")
+    parts.append("## Bounds for DAGSVM, as illustrations")
     for result in results:
         parts += [
             f"{TITLES[result.dataset]}:",

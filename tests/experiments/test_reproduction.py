@@ -6,12 +6,13 @@ import hashlib
 import http.server
 import json
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from refdag.cli.main import main
-from refdag.experiments import datasets
+from refdag.experiments import datasets, write_up
 from refdag.experiments.results import McNemar
 
 CONTENT = b"some rows\n"
@@ -174,3 +175,12 @@ def test_choosing_afresh_by_either_route(synthetic, tmp_path, solver):
 def test_mcnemars_test():
     assert McNemar(0, 5).p_value == pytest.approx(2 / 32)
     assert McNemar(0, 0).p_value == 1
+
+
+def test_the_readme_has_the_footnotes_of_the_table():
+    readme = (Path(__file__).parents[2] / "README.md").read_text("utf-8")
+    notes = write_up.footnotes(datasets.NAMES, smoothed=True)
+    assert len(notes) == 3
+    assert [note for note in notes if note not in " ".join(readme.split())] == []
+    assert write_up.footnotes(["letter"], smoothed=True) == notes[-1:]
+    assert "as they are" in write_up.footnotes(["usps"], smoothed=False)[0]
