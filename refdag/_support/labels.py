@@ -89,3 +89,22 @@ def _is_missing(label: Any) -> bool:
         return label is None or bool(label != label)
     except TypeError:  # pandas.NA has no truth value
         return True
+
+
+def class_positions(
+    class_order: Any, classes: Labels, known: Labels
+) -> tuple[int, ...]:
+    """`class_order` as positions in `classes`. Other `known` classes are skipped."""
+    if class_order is None:
+        return tuple(range(len(classes)))
+    try:
+        listed = positions(known, class_order)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"class_order must list the classes: {error}") from None
+    place = {k: i for i, k in enumerate(positions(known, classes))}
+    order = tuple(place[k] for k in listed if k in place)
+    if sorted(order) != list(range(len(classes))):
+        raise ValueError(
+            f"class_order must list each of the {len(classes)} classes once"
+        )
+    return order

@@ -13,12 +13,14 @@ MAX_WORKING_ROWS = 30_000
 MAX_TEXTBOOK_ROWS = 10_000
 """Rows of one dense QP. Its time is cubic, and is many minutes at this size."""
 
-CACHE_SHARE = 0.25
-"""The part of the memory left that caches of kernel rows may take."""
+ROOM_FOR_CACHES = 600_000_000
+"""With so many bytes left, caches of kernel rows have their full size.
 
-NOT_WORTH_ASKING = 2**25
-"""Fewer bytes than this are taken without reading the limits, which costs 0.3 ms."""
+A cache's size bears on a result's last bits, so every worker must have this much.
+"""
 
+_USABLE = 0.75  # of the memory left; the rest is for caches and small arrays
+_NOT_WORTH_ASKING = 2**25  # bytes, taken without reading the limits, which costs 0.3 ms
 _DENSE_COPIES = 5  # K and the tableau, each over a quarter more rows, and two factors
 _TEXTBOOK_COPIES = 6  # K, its scaled and signed forms, CVXOPT's P, and its factor
 _BYTES_PER_MACHINE = 2000  # a node's arrays and certificate, as Python objects
@@ -53,7 +55,14 @@ def check_textbook_rows(count: int) -> None:
 
 def has_room(needed: int) -> bool:
     """Whether so many bytes can be had."""
-    return needed <= NOT_WORTH_ASKING or needed <= _room_beside_caches()
+    return needed <= _NOT_WORTH_ASKING or needed <= _room_beside_caches()
+
+
+def cache_bytes(wanted: int) -> int:
+    """The size of a cache: what is wanted, or less if memory is short."""
+    if wanted <= _NOT_WORTH_ASKING:
+        return wanted
+    return min(wanted, wanted * memory.room() // ROOM_FOR_CACHES)
 
 
 def _check(count: int, limit: int, needed: int, what: str, advice: str) -> None:
@@ -69,4 +78,4 @@ def _check(count: int, limit: int, needed: int, what: str, advice: str) -> None:
 
 
 def _room_beside_caches() -> float:
-    return (1 - CACHE_SHARE) * memory.room()
+    return _USABLE * memory.room()

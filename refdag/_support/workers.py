@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from refdag._support import memory
 from refdag._support.errors import TooLargeError
+from refdag._support.limits import ROOM_FOR_CACHES
 from refdag._support.signals import exiting_on_sigterm
 from refdag._support.threads import helped_by, single_threaded_blas, thread_count
 
@@ -97,7 +98,7 @@ class Workers:
             tasks = _placed(backend.client, tasks)
         elif count > 1:
             room = memory.shared_room()
-            count = max(1, min(count, room // (2 * _IDLE_WORKER)))
+            count = max(1, min(count, room // (_IDLE_WORKER + ROOM_FOR_CACHES)))
             share = (room - count * _IDLE_WORKER) // min(count, len(tasks))
         if count == 1:
             return ()

@@ -10,7 +10,13 @@ import numpy as np
 from scipy import sparse
 
 from refdag._support.arrays import Floats, Ints, Labels
-from refdag._support.labels import as_labels, encode, label_array, positions
+from refdag._support.labels import (
+    as_labels,
+    class_positions,
+    encode,
+    label_array,
+    positions,
+)
 from refdag._support.limits import check_classes
 from refdag._support.text import listed
 from refdag._support.validation import as_weights
@@ -32,7 +38,6 @@ from refdag.estimators.foreign import (
     unfitted,
 )
 from refdag.estimators.protocol import Estimator, not_fitted, warn_of_column
-from refdag.training.parameters import class_positions
 
 _SHOWN = 10  # classes, in a message
 

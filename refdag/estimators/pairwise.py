@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from refdag._support.arrays import Floats, Ints, Labels
-from refdag._support.labels import positions
+from refdag._support.labels import class_positions, positions
 from refdag._support.validation import check_number
 from refdag._support.workers import Workers
 from refdag.estimators.base import SVM
@@ -18,7 +18,6 @@ from refdag.reference.kernels import Kernel
 from refdag.reference.voting import ABSTAIN, AndGate, Dag, MaxWins, Rule
 from refdag.training.data import TrainingData
 from refdag.training.greedy import fit_greedily
-from refdag.training.parameters import class_positions
 from refdag.training.solvers import Route
 from refdag.training.tasks import Machines
 

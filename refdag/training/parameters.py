@@ -1,11 +1,9 @@
-"""The kernel and the list of classes that an estimator's parameters mean."""
+"""The kernel that an estimator's parameters mean."""
 
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from refdag._support.arrays import Labels
-from refdag._support.labels import positions
 from refdag._support.validation import check_count, check_number
 from refdag.reference.kernels import Gaussian, Kernel, Linear, Polynomial
 from refdag.training.data import TrainingData
@@ -49,22 +47,3 @@ def kernel_of(params: Mapping[str, Any], data: TrainingData) -> tuple[Kernel, bo
     if kernel == "rbf":
         return Gaussian(gamma), from_data
     return Polynomial(gamma, degree, coef0), from_data
-
-
-def class_positions(
-    class_order: Any, classes: Labels, known: Labels
-) -> tuple[int, ...]:
-    """`class_order` as positions in `classes`. Other `known` classes are skipped."""
-    if class_order is None:
-        return tuple(range(len(classes)))
-    try:
-        listed = positions(known, class_order)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"class_order must list the classes: {error}") from None
-    place = {k: i for i, k in enumerate(positions(known, classes))}
-    order = tuple(place[k] for k in listed if k in place)
-    if sorted(order) != list(range(len(classes))):
-        raise ValueError(
-            f"class_order must list each of the {len(classes)} classes once"
-        )
-    return order

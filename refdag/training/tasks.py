@@ -60,12 +60,13 @@ def fit_machines(
         np.triu_indices(N, 1) if pairwise else (np.arange(N), np.full(N, REST))
     )
     sizes = sample.sizes[sides].sum(axis=1) if pairwise else np.ones(N, dtype=int)
-    work = [
-        (float(np.sum(sizes[own] ** 2)), own) for own in batches(sample, sides, route)
-    ]
-    costs, each = zip(*sorted(work, key=lambda task: -task[0]), strict=True)
+
+    def cost(own: Ints) -> float:
+        return float(np.sum(sizes[own] ** 2))
+
+    each = sorted(batches(sample, sides, route), key=cost, reverse=True)
     tasks = [(kernel, sample, sides[own], Cs) for own in each]
-    done = workers.map(_fit_batch, tasks, "batches of machines", costs)
+    done = workers.map(_fit_batch, tasks, "batches of machines", list(map(cost, each)))
     order, gathered = np.argsort(np.concatenate(each)), []
     for parts in zip(*done, strict=True):
         picked = np.zeros(len(sample.counts), dtype=bool)

@@ -40,6 +40,13 @@ def test_a_limit_on_a_cgroup_further_up_is_met_with_an_error(limit):
         refdag.DAGSVM(gamma=1e4, C=10).fit(*blobs(2, 2000))
 
 
+def test_a_cache_shrinks_only_below_the_room_that_every_worker_has(limit):
+    limit(limits.ROOM_FOR_CACHES)
+    assert limits.cache_bytes(300_000_000) == 300_000_000
+    limit(limits.ROOM_FOR_CACHES // 2)
+    assert limits.cache_bytes(300_000_000) == 150_000_000
+
+
 def needing(rows):
     limits.check_working_rows(rows)
     return os.getpid(), memory.share.get()
@@ -47,15 +54,15 @@ def needing(rows):
 
 @pytest.mark.slow
 def test_tasks_that_fit_only_one_at_a_time_are_run_so(limit):
-    limit(GB)
-    small, large = Workers(2).map(needing, [(1000,), (4000,)], "tasks")
-    assert small[0] != os.getpid() and small[1] < GB / 2
+    limit(2 * GB)
+    small, large = Workers(2).map(needing, [(1000,), (5000,)], "tasks")
+    assert small[0] != os.getpid() and limits.ROOM_FOR_CACHES <= small[1] < GB
     assert large == (os.getpid(), None)
     with pytest.raises(refdag.TooLargeError):
-        Workers(2).map(needing, [(1000,), (6000,)], "tasks")
+        Workers(2).map(needing, [(1000,), (7000,)], "tasks")
 
 
 def test_no_more_workers_start_than_there_is_room_for(limit, monkeypatch):
-    limit(GB // 2)
+    limit(GB)
     monkeypatch.delattr(joblib.Parallel, "__call__")
     assert Workers(64).map(needing, [(1,)] * 3, "tasks") == [(os.getpid(), None)] * 3

@@ -7,9 +7,8 @@ every problem that has both.
 import numpy as np
 from scipy.sparse import csr_array
 
-from refdag._support import memory
 from refdag._support.arrays import BLOCK_ENTRIES, Floats, Ints, batches
-from refdag._support.limits import CACHE_SHARE, NOT_WORTH_ASKING
+from refdag._support.limits import cache_bytes
 from refdag._support.threads import spread
 from refdag.fast.solving.kernel_matrix import KernelMatrix
 from refdag.reference.certificate import Problems
@@ -26,10 +25,8 @@ class KernelCache:
         self.matrix, self._rows = matrix, problems.rows
         self._starts = starts = problems.class_starts
         points, size = len(matrix.diagonal), matrix.diagonal.itemsize
-        room = 0 if matrix.is_cheap else min(size * points**2, most_bytes)
-        if room > NOT_WORTH_ASKING:
-            room = min(room, int(CACHE_SHARE * memory.room() / 2))
-        self._capacity = room // (size * points)
+        wanted = min(size * points**2, most_bytes)
+        self._capacity = cache_bytes(wanted) // (size * points)
         self._classes: dict[int, _ClassRows] = {}
         # Where each class begins among each problem's rows, or -1.
         self._offsets = np.full((len(self._rows), len(starts) - 1), -1)
@@ -71,13 +68,17 @@ class _ClassRows:
 
     def __init__(self, matrix: KernelMatrix, points: slice, capacity: int) -> None:
         self._matrix, self._points, self._used = matrix, points, 0
-        shape = capacity, points.stop - points.start
-        self._store = np.empty(shape, matrix.diagonal.dtype)
-        self._slot = np.full(len(matrix.diagonal) if capacity else 0, -1)
+        self._capacity, self._store = capacity, np.empty(0)
+        self._slot = np.full(len(matrix.diagonal), -1)
+        self._rounds = 0
 
     def product(self, weights: Floats, vectors: Ints) -> Floats:
-        if not len(self._store):
+        self._rounds += 1
+        if self._rounds <= self._matrix.uncached_rounds or not self._capacity:
             return self._matrix.product(weights, vectors, self._points)
+        if not self._used:
+            shape = self._capacity, self._points.stop - self._points.start
+            self._store = np.empty(shape, weights.dtype)
         self._keep(vectors)
         kept = self._slot[vectors] >= 0
         k, j = np.nonzero(weights * kept)

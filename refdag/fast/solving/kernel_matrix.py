@@ -31,7 +31,8 @@ _LARGEST_TERM, _LARGE_TERM = 1e4, 256
 _FLOAT32_RANGE = 1e15  # of other kernels' values, so that their squares stay in range
 _LEAST_EXPONENT = -60  # a lower one may give subnormal numbers, which are very slow
 _RARE = 0.1  # of the points; pairs of those give hardly any of the values
-_FEW_FEATURES = 32  # with fewer, computing a value is as quick as looking it up
+_FEW_FEATURES = 32  # with fewer, a value is computed about as quickly as it is stored,
+_SHORT_RUN = 6  # so a cache pays only in a run of more rounds than this
 _FEATURES_PER_ROW = 1.5  # of a problem; with more, even a scattered look-up is quicker
 _FEWEST_ROWS = 128  # in one matrix product, for BLAS to run at full speed
 _BANDS, _LEAST_BAND = 16, 64  # that a triangle is cut into; and their fewest rows
@@ -48,8 +49,8 @@ class KernelMatrix:
         self.diagonal = (
             np.ones(X.shape[0]) if is_gaussian else kernel_diagonal(kernel, X)
         )
-        self.is_cheap = False
-        """Whether a value costs too little to be worth caching."""
+        self.uncached_rounds = 0.0
+        """How many rounds pass before its values are worth caching."""
         self.entries = BLOCK_ENTRIES
         """How many values to compute at once."""
 
@@ -130,7 +131,8 @@ class _Expanded(KernelMatrix):
         self._is_dense = isinstance(self._right, np.ndarray)
         self._has_w = self._is_dense and isinstance(expansion.kernel, Linear)
         is_narrow = self._is_dense and self._right.shape[1] < _FEW_FEATURES
-        self.is_cheap = is_narrow or self._has_w
+        rounds = _SHORT_RUN if is_narrow else 0
+        self.uncached_rounds = np.inf if self._has_w else rounds
         self.entries = CACHE_ENTRIES if is_narrow else BLOCK_ENTRIES
         self._underflows = _often_past(expansion, -_LEAST_EXPONENT / 4)
 
@@ -158,7 +160,7 @@ class _Tabulated(KernelMatrix):
 
     def __init__(self, source: KernelMatrix) -> None:
         self.diagonal = source.diagonal
-        self.is_cheap, self.entries = True, CACHE_ENTRIES
+        self.uncached_rounds, self.entries = np.inf, CACHE_ENTRIES
         self._table: Floats = source.squares(np.arange(len(self.diagonal))[None])[0]
 
     def block(self, i: Index, j: Index) -> Floats:
