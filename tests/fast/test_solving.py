@@ -206,15 +206,6 @@ def test_an_offset_changes_nothing_under_a_linear_kernel(route, tmp_path):
     assert outputs == pytest.approx(-near.pairwise_decision_function(X)[:, 0], abs=1e-6)
 
 
-def test_rounding_never_excuses_a_violation_over_a_thousandth():
-    X, y, alpha = np.array([[1e6], [1e6 + 2]]), [-1, 1], [0.5, 0.5]
-    K, bias = X @ X.T, -(1e6 + 1)
-    assert 64 * np.finfo(float).eps * K.max() > 0.01
-    assert refdag.certify(K, y, 10, alpha, bias + 0.0009).optimal
-    assert not refdag.certify(K, y, 10, alpha, bias + 0.0011).optimal
-    assert refdag.certify(K, y, 10, alpha, bias + 0.0011, tolerance=0.01).optimal
-
-
 def test_a_nan_pivot_is_no_success_whatever_lapack_reports(monkeypatch):
     def silent(A, **_):
         return np.full(A.shape, np.nan), 0

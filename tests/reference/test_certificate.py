@@ -1,11 +1,21 @@
 """The certificate, on answers whose faults can be worked out by hand."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 
 from refdag import SolverError, certify
-from refdag.reference.certificate import Conditions, Problem, examine, judge
+from refdag.reference.certificate import (
+    Conditions,
+    Problem,
+    Problems,
+    examine,
+    examine_all,
+    judge,
+)
 from refdag.reference.kernels import Linear
+from refdag.training.kernels import Lookup
 
 # The points -1, 1 and 3 on a line. The optimum is w = 1, bias = 0.
 X = np.array([[-1.0], [1.0], [3.0]])
@@ -148,3 +158,55 @@ def test_many_answers_at_once_get_the_verdicts_that_each_would():
     assert together.figures.T.tolist() == [list(verdict[1:6]) for verdict in alone]
     for name, fails in together.fails.items():
         assert fails.tolist() == [name in verdict.failures for verdict in alone]
+
+
+def test_rounding_never_excuses_a_violation_over_a_thousandth():
+    X, y, alpha = np.array([[1e6], [1e6 + 2]]), [-1, 1], [0.5, 0.5]
+    K, bias = X @ X.T, -(1e6 + 1)
+    assert 64 * EPS * K.max() > 0.01
+    assert certify(K, y, 10, alpha, bias + 0.0009).optimal
+    assert not certify(K, y, 10, alpha, bias + 0.0011).optimal
+    assert certify(K, y, 10, alpha, bias + 0.0011, tolerance=0.01).optimal
+
+
+@pytest.mark.parametrize(
+    "sizes", [[3, 5], [1, 90, 4, 170, 30], [2] * 50], ids=["one", "unequal", "many"]
+)
+@pytest.mark.parametrize("tolerance", [1e-9, 0.5])
+def test_many_problems_at_once_get_the_verdicts_of_each_alone(sizes, tolerance):
+    random, starts = np.random.default_rng(0), np.cumsum([0, *sizes])
+    points = random.normal(size=(starts[-1], 3))
+    pairs = list(combinations(range(len(sizes)), 2))[-200:]
+    rows = np.full((len(pairs), sum(sorted(sizes)[-2:])), -1)
+    y, alpha = -np.ones(rows.shape), np.zeros(rows.shape)
+    for k, (a, b) in enumerate(pairs):
+        own = np.r_[starts[a] : starts[a + 1], starts[b] : starts[b + 1]]
+        rows[k, : len(own)], y[k, : sizes[a]] = own, 1
+        alpha[k, [0, len(own) - 1]] = random.choice([0.3, 1])
+    problems = Problems(Linear(), points, starts, rows, y, 1.0 * (rows >= 0))
+    together = examine_all(problems, alpha, tolerance)
+    for k, is_real in enumerate(rows >= 0):
+        bias = together.bias[k]
+        alone = examine(problems.problem(k), alpha[k, is_real], bias, tolerance)
+        assert together.margins[k, is_real] == pytest.approx(alone.margins, abs=1e-12)
+        rounding = together.allowed[k, is_real] - tolerance, alone.allowed - tolerance
+        assert rounding[0] == pytest.approx(rounding[1], rel=1e-6, abs=tolerance * EPS)
+        assert together.figures[:, k] == pytest.approx(alone.figures, abs=1e-9)
+        assert together.optimal[k] == alone.optimal
+        for other in (bias - 1e-6, bias + 1e-6):  # no other bias does better
+            moved = examine(problems.problem(k), alpha[k, is_real], other)
+            assert moved.kkt.max() >= alone.kkt.max()
+    last = problems.only(np.array([len(pairs) - 1]))
+    assert examine_all(last, alpha[-1:]).bias == pytest.approx(together.bias[-1:])
+
+
+def test_the_bias_of_many_problems_suits_the_rows_with_least_rounding():
+    """The far row is off by 1e-7, which only its own rounding can excuse."""
+    K = np.array([[1.0, -1, 0], [-1, 1, 0], [0, 0, 0]])
+    K[2, :2] = K[:2, 2] = 1e8 + 1 - 1e-7, 1e8 - 1 + 1e-7
+    lookup, rows = Lookup(K), np.arange(3)[None]
+    signs, C = np.array([[1.0, -1, 1]]), np.ones((1, 3))
+    problems = Problems(lookup, lookup.points, np.array([0, 3]), rows, signs, C)
+    found = examine_all(problems, np.array([[0.5, 0.5, 0]]))
+    assert found.kkt[0, 2] > 5e-8
+    assert found.optimal.all()
