@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from refdag import SolverError, certify
+from refdag.reference import certificate
 from refdag.reference.certificate import (
     Conditions,
     Problem,
@@ -173,7 +174,11 @@ def test_rounding_never_excuses_a_violation_over_a_thousandth():
     "sizes", [[3, 5], [1, 90, 4, 170, 30], [2] * 50], ids=["one", "unequal", "many"]
 )
 @pytest.mark.parametrize("tolerance", [1e-9, 0.5])
-def test_many_problems_at_once_get_the_verdicts_of_each_alone(sizes, tolerance):
+@pytest.mark.parametrize("dense_from", [0, 2], ids=["dense", "sparse"])
+def test_many_problems_at_once_get_the_verdicts_of_each_alone(
+    monkeypatch, sizes, tolerance, dense_from
+):
+    monkeypatch.setattr(certificate, "_DENSE", dense_from)
     random, starts = np.random.default_rng(0), np.cumsum([0, *sizes])
     points = random.normal(size=(starts[-1], 3))
     pairs = list(combinations(range(len(sizes)), 2))[-200:]
@@ -198,6 +203,13 @@ def test_many_problems_at_once_get_the_verdicts_of_each_alone(sizes, tolerance):
             assert moved.kkt.max() >= alone.kkt.max()
     last = problems.only(np.array([len(pairs) - 1]))
     assert examine_all(last, alpha[-1:]).bias == pytest.approx(together.bias[-1:])
+
+
+def test_every_row_is_checked_when_they_come_in_blocks(monkeypatch):
+    monkeypatch.setattr(certificate, "_ENTRIES", 1)
+    monkeypatch.setattr(certificate, "_FEWEST_ROWS", 2)
+    found = examine(Problem(Linear(), X, Y, np.ones(3)), np.array([0.5, 0.5, 0]), 0)
+    assert found.margins.tolist() == [1, 1, 3]
 
 
 def test_the_bias_of_many_problems_suits_the_rows_with_least_rounding():
