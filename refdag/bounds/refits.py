@@ -85,10 +85,10 @@ def _chosen(fit: Fit, refits: "_Refits", rows: Ints, points: Points) -> Ints:
     """The class that each of these rows gets when it is left out."""
     model, n = fit.model, len(fit.model.classes)
     if not isinstance(fit.rule, Dag):
-        outputs, nodes = model.outputs(points), model.node_of[refits.codes(rows)]
-        each, rival = np.nonzero(refits.codes(rows)[:, None] != np.arange(n))
-        own = each, nodes[each, rival]
-        outputs[own] = refits.outputs(own[1], rows[each], outputs[own])
+        outputs, codes = model.outputs(points), refits.codes(rows)
+        each, rival = np.nonzero(codes[:, None] != np.arange(n))
+        nodes = model.node_of[codes[each], rival]
+        outputs[each, nodes] = refits.outputs(nodes, rows[each], outputs[each, nodes])
         return fit.rule.choose(model, outputs)
 
     order, K = np.array(fit.rule.order), model.kernel(points, model.vectors)

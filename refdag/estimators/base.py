@@ -249,10 +249,9 @@ class SVM(Estimator):
     def support_vectors_(self) -> Points:
         """The rows of `support_`, scaled if `scale` is set."""
         vectors, scaling = self.model_.vectors, self.fit_.scaling
-        is_only_centred = scaling and not self.fit_.params["scale"]
-        return (
-            scaling.invert(dense(vectors)) if scaling and is_only_centred else vectors
-        )
+        if scaling and not self.fit_.params["scale"]:  # the rows were only centred
+            return scaling.invert(dense(vectors))
+        return vectors
 
     @property
     def n_support_(self) -> Ints:

@@ -187,7 +187,7 @@ def assert_solves(
         )
     certificate = certify(K, y, C, alpha, bias, tolerance=tolerance)
     if not certificate.optimal:
-        causes = diagnose(K, y, C, alpha, np.ravel(bias).item(), tolerance)
+        causes = diagnose(K, y, C, alpha, np.ravel(bias).item(), tolerance, certificate)
         evidence = "\n".join([answer, str(certificate), *causes])
         raise OracleFailure(_LAWS[certificate.failures[0]], evidence, test)
 

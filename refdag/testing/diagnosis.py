@@ -7,7 +7,7 @@ import numpy as np
 from refdag._support.arrays import Floats
 from refdag._support.errors import SolverError
 from refdag.estimators.binary import certify, solve
-from refdag.reference.certificate import bias_limits
+from refdag.reference.certificate import Certificate, bias_limits
 from refdag.testing.strategies import BinaryProblem
 
 _RIDGES = (0, 1, 2, 4, 0.5)  # in units of 1/C, at which multipliers leave C
@@ -31,9 +31,15 @@ def non_degenerate(
 
 
 def diagnose(
-    K: Floats, y: Floats, C: Floats, alpha: Floats, bias: float, tolerance: float
+    K: Floats,
+    y: Floats,
+    C: Floats,
+    alpha: Floats,
+    bias: float,
+    tolerance: float,
+    certificate: Certificate,
 ) -> list[str]:
-    """Sentences about an answer that has failed its certificate."""
+    """Sentences about an answer that has failed this certificate."""
     try:
         right = solve(K, y, C)
     except SolverError as error:
@@ -55,8 +61,7 @@ def diagnose(
         return said
 
     said.append("alpha is at fault")
-    failures = certify(K, y, C, alpha, bias, tolerance=tolerance).failures
-    largest = float(alpha.max())
+    failures, largest = certificate.failures, float(alpha.max())
     if passes(alpha * y, right.bias):
         said.append("It is alpha*y, like SVC's dual_coef_: return its absolute value")
     elif largest > np.max(C) and passes(alpha, bias, largest):
@@ -64,8 +69,7 @@ def diagnose(
     elif failures == ("equality",):
         said.append("It meets all else, so sum(alpha * y) = 0 seems to be ignored")
     elif failures == ("kkt",):
-        beta, best = alpha * y, right.certificate.dual_objective
-        reached = alpha.sum() - beta @ K @ beta / 2
+        reached, best = certificate.dual_objective, right.certificate.dual_objective
         said.append(
             f"It is feasible, but its dual objective is {_number(reached)} and the "
             f"optimum is {_number(best)}: did the solver stop early?"
